@@ -1,7 +1,6 @@
 """Puts a command, or one call, under a watchdog. It keeps its terminal, pipes and open files."""
 
 import contextlib
-import fcntl
 import os
 import select
 import signal
@@ -13,6 +12,7 @@ from typing import NamedTuple
 
 from slsrt.processes.heartbeat import HEARTBEAT, HeartbeatFile
 from slsrt.processes.interface import Death, ProcessDied
+from slsrt.processes.orphans import end_with_parent
 from slsrt.processes.scratch import scratch_folder
 from slsrt.processes.watchdog import POLL_SECONDS, Watchdog
 
@@ -64,16 +64,10 @@ def _fork_watched() -> _Forked | None:
         theirs.close()
         return _Forked(pid, heartbeat, ours)
     ours.close()
-    _end_with_parent(theirs.detach())
+    end_with_parent(os.getpid(), theirs.detach())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent passes it on, or ends the child.
     HEARTBEAT.attach(heartbeat.descriptor)
     return None
-
-
-def _end_with_parent(descriptor: int) -> None:
-    """The socket's closing raises SIGIO, which ends a Linux process even inside C code."""
-    fcntl.fcntl(descriptor, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _wait(pid: int, heartbeat: HeartbeatFile, connection: socket.socket) -> int:

@@ -10,11 +10,12 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import psutil
 import pytest
 import requests
 from aiohttp import ClientSession, test_utils, web
@@ -27,7 +28,7 @@ from slsrt.core.endpoints import server_endpoint
 from slsrt.core.errors import SlsrtError
 from slsrt.logstores.http.errors import ApiError
 from tests.api.support import exchange, job_body
-from tests.support import wait_for
+from tests.support import is_running, wait_for
 
 ROOT = Path(__file__).parents[2]
 
@@ -173,6 +174,21 @@ def test_reading_waits_for_a_chain_of_jobs_through_a_restart(capfd):
             server.wait_until_idle(timeout=2)
     line = r"PutLogs shop POST /logstores/other/shards/lb -> 403 in \d+ ms \[throttle\]: WriteQuota"
     assert re.search(line, "".join(said))
+
+
+def test_a_server_ends_when_the_test_is_killed(tmp_path):
+    program = "from slsrt.api.testing import *\nwith running_server(): input('ready\\n')"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with psutil.Popen([sys.executable, "-c", program], env=environment, **pipes) as test:
+        assert test.stdout.readline() == b"ready\n"
+        [server] = test.children()
+        test.kill()
+    try:
+        wait_for(lambda: not is_running(server), 10)
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            server.kill()
 
 
 def test_a_failed_job_is_not_taken_for_an_idle_one(server, project):
