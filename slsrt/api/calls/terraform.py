@@ -82,5 +82,5 @@ def _is_terraform(request: Request) -> bool:
 
 
 def _signer(request: Request) -> str:
-    """The gateway has verified the signature, if the server's config lists keys."""
+    """The gateway has verified the signature or, with no keys, refused other users."""
     return find_key(request.headers, secrets={})["id"]

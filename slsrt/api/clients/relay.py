@@ -24,6 +24,7 @@ from urllib3.util import Url, parse_url
 from slsrt.core.endpoints import Endpoint
 from slsrt.core.errors import ConfigError
 from slsrt.core.units import KB
+from slsrt.processes.peers import is_another_user
 
 _BLOCK_BYTES: Final = 64 * KB
 _POLL_SECONDS: Final = 0.02
@@ -109,7 +110,9 @@ class _Exchange(BaseHTTPRequestHandler):
         is_tunnel = self.command == "CONNECT"
         url = urlsplit(f"//{self.path}" if is_tunnel else self.path)
         target = Endpoint(url.hostname or "", url.port or _HTTP_PORT)
-        if self._is_for_sls(target):
+        if is_another_user(self.client_address, self.connection.getsockname()):
+            self.send_error(HTTPStatus.FORBIDDEN, "slsrt relays only for its own user")
+        elif self._is_for_sls(target):
             self._splice(self.server.slsrt, b"" if is_tunnel else self._head(self.path))
         elif not target.host:
             self.send_error(HTTPStatus.BAD_REQUEST, "This is a proxy")

@@ -145,6 +145,8 @@ class Gateway:
         if (http.method, http.path) == ("GET", "/metrics"):
             return await self._read(connection, self._scraper, self._metrics)
 
+        if not self._keys:
+            hosts.refuse_other_users(*map(http.get_extra_info, ("peername", "sockname")))
         signatures.find_key(headers, self._keys)
         project = headers.get("x-log-project", "")
         if not (project + headers.get("host", "") + http.message.path).isascii():

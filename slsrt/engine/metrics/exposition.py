@@ -4,6 +4,7 @@ import contextlib
 import json
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from wsgiref.simple_server import WSGIRequestHandler
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import prometheus_client
@@ -19,6 +20,7 @@ from slsrt.engine.metrics.model import (
     Reading,
     Readings,
 )
+from slsrt.processes.peers import is_another_user
 
 LOOPBACK = "127.0.0.1"
 
@@ -35,6 +37,15 @@ class _ReadingsCollector(Collector):
                 families[metric] = prometheus_client.Metric(name, metric.help, metric.kind)
             families[metric].add_sample(metric.name, labels, float(value))
         return families.values()
+
+
+class _Handler(WSGIRequestHandler):
+    def get_environ(self) -> WSGIEnvironment:
+        is_other = is_another_user(self.client_address, self.connection.getsockname())
+        return super().get_environ() | {"slsrt.is_another_user": is_other}
+
+    def log_message(self, format: str, *args: object) -> None:
+        """A scrape is not worth a line of output."""
 
 
 def registry_of(readings: Readings) -> CollectorRegistry:
@@ -58,7 +69,7 @@ def serving(port: int, *, shares_samples: bool = False) -> Iterator[tuple[str, P
         if request["PATH_INFO"] != SAMPLES_PATH:
             metrics: WSGIApplication = prometheus_client.make_wsgi_app(registry)
             return metrics(request, start)
-        if not _names_loopback(request.get("HTTP_HOST", "")):
+        if request["slsrt.is_another_user"] or not _names_loopback(request.get("HTTP_HOST", "")):
             start("403 Forbidden", [])
             return []
         start("200 OK", [("Content-Type", "application/json")])
@@ -69,6 +80,7 @@ def serving(port: int, *, shares_samples: bool = False) -> Iterator[tuple[str, P
         registry = registry_of(lambda: reader.submit(read_all).result())
         with ConfigError.on_os_error(f"cannot serve metrics on port {port}"):
             server, _ = prometheus_client.start_http_server(port, LOOPBACK, registry)
+        server.RequestHandlerClass = _Handler
         server.set_app(answer)
         try:
             yield f"http://{LOOPBACK}:{server.server_port}/metrics", publish
