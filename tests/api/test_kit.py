@@ -24,7 +24,7 @@ from slsrt.api.clients.client import Client, QualifiedName
 from slsrt.api.clients.relay import Relay
 from slsrt.api.faults import Fault, FaultKind, Faults
 from slsrt.api.testing import JobFailedError, running_server
-from slsrt.core.endpoints import server_endpoint
+from slsrt.core.endpoints import Endpoint, server_endpoint
 from slsrt.core.errors import SlsrtError
 from slsrt.logstores.http.errors import ApiError
 from tests.api.support import exchange, job_body
@@ -287,6 +287,20 @@ def test_https_keeps_its_way_though_no_proxy_is_cut(relayed):
             with closing(HTTPConnection(*relay.server_address)) as tunnel, expected:
                 tunnel.set_tunnel(host, port)
                 tunnel.connect()
+
+
+@pytest.mark.parametrize("host", ["shop.nowhere.log.aliyuncs.com", "log-global.aliyuncs.com"])
+def test_https_to_the_service_is_refused(relayed, host):
+    with echoing() as port:
+        relayed(https_proxy=f"http://127.0.0.1:{port}")  # A call that got past would end here.
+        with pytest.raises(requests.exceptions.ProxyError, match="403 slsrt keeps a test"):
+            requests.get(f"https://{host}/logstores")
+
+
+def test_https_passes_the_relay_and_not_a_proxy_for_http(relayed):
+    relay = relayed(http_proxy="http://proxy.test")
+    assert os.environ["https_proxy"] == os.environ["http_proxy"]
+    assert relay.outer_proxy_for(Endpoint("app.test", 443), is_tunnel=True) is None
 
 
 def test_a_password_for_a_secure_proxy_is_not_sent_in_plain_text(relayed):

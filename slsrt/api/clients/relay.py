@@ -1,8 +1,8 @@
 """The HTTP proxy that the test kit names in an application's environment.
 
 The vendor's clients reach a local server only through a proxy, and no variable can name a proxy
-for some hosts alone. So this one takes every plain HTTP call. It hands those of the SLS API to
-slsrt, and lets each of the others go where it would have gone.
+for some hosts alone. So this one takes every call. It hands those of the SLS API to slsrt, or
+refuses them if they use HTTPS, and lets each of the others go where it would have gone.
 """
 
 import re
@@ -28,11 +28,12 @@ from slsrt.processes.peers import is_another_user
 
 _BLOCK_BYTES: Final = 64 * KB
 _POLL_SECONDS: Final = 0.02
-_CLOUD_HOST = re.compile(r".*\.(?:log|sls)\.aliyuncs\.com")
+_CLOUD_HOST = re.compile(r"(?:.*\.)?(?:log|sls)(?:-global)?\.aliyuncs\.com\.?")
 _HTTP_PORT: Final = 80
 _HTTPS_PORT: Final = 443
 _INTERIM_STATUS = re.compile(rb"HTTP/\S+ 1(?!01)")
 _CLOSE: Final = b"Connection: close\r\n"
+_NO_CLOUD: Final = "slsrt keeps a test from the real service; use slsrt_server.endpoint, over HTTP"
 
 
 class Relay(ThreadingTCPServer):
@@ -62,15 +63,14 @@ class Relay(ThreadingTCPServer):
         kept = [entry for entry in self._direct if not self._may_cover_sls(entry)]
         # Some clients take 127.0.0.1 to cover PROJECT.127.0.0.1, but none takes a network so.
         direct = ",".join([*kept, "127.0.0.0/8"])
-        variables = {"http_proxy": url, "no_proxy": direct}
-        # HTTPS shares `no_proxy`, so the relay must now keep those hosts from the user's proxy.
-        if kept != self._direct and self._https_proxy and self._https_proxy.scheme == "http":
-            variables["https_proxy"] = url
+        variables = {"http_proxy": url, "https_proxy": url, "no_proxy": direct}
         return variables | {name.upper(): value for name, value in variables.items()}
 
     def outer_proxy_for(self, target: Endpoint, *, is_tunnel: bool) -> Url | None:
         if target.is_loopback or any(_covers(entry, target.host) for entry in self._direct):
             return None
+        if is_tunnel and target.port == _HTTPS_PORT:
+            return self._https_proxy
         return (is_tunnel and target.port != _HTTP_PORT and self._https_proxy) or self._http_proxy
 
     def _may_cover_sls(self, entry: str) -> bool:
@@ -112,6 +112,8 @@ class _Exchange(BaseHTTPRequestHandler):
         target = Endpoint(url.hostname or "", url.port or _HTTP_PORT)
         if is_another_user(self.client_address, self.connection.getsockname()):
             self.send_error(HTTPStatus.FORBIDDEN, "slsrt relays only for its own user")
+        elif target.port == _HTTPS_PORT and _CLOUD_HOST.fullmatch(target.host):
+            self.send_error(HTTPStatus.FORBIDDEN, _NO_CLOUD)
         elif self._is_for_sls(target):
             self._splice(self.server.slsrt, b"" if is_tunnel else self._head(self.path))
         elif not target.host:
@@ -130,7 +132,7 @@ class _Exchange(BaseHTTPRequestHandler):
         slsrt = self.server.slsrt
         return (
             (target.port == slsrt.port and (target.is_loopback or _covers(slsrt.host, target.host)))
-            or (bool(_CLOUD_HOST.fullmatch(target.host)) and target.port != _HTTPS_PORT)
+            or bool(_CLOUD_HOST.fullmatch(target.host))
             or "x-log-apiversion" in self.headers
         )
 
