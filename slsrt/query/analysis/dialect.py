@@ -16,7 +16,7 @@ from slsrt.query.analysis.scalars import ScalarOperation, Scalars, constant, may
 from slsrt.query.analysis.storage import storage
 from slsrt.query.hits import TimeRange
 from slsrt.rules.context import Context
-from slsrt.rules.spl import registry, sql, types
+from slsrt.rules.spl import grammar, registry, types
 from slsrt.rules.spl.errors import Extent, ScriptError
 from slsrt.sql.calls import Call
 from slsrt.sql.catalog import Catalog, Declaration, Overload
@@ -26,6 +26,8 @@ from slsrt.sql.parsing import AsWrittenParser
 from slsrt.sql.scope import Relation
 from slsrt.sql.values import LambdaValue, Value
 
+# These are sqlglot's names for two of SPL's types.
+_TYPE_NAMES: Final = {"float": "real", "int128": "hugeint"}
 # The checker's names for the operators that SPL spells in lower case.
 _KEYWORDS: Final = ("AND", "OR", "NOT", "IN", "BETWEEN", "CASE", "LIKE", "ILIKE", "IS NULL")
 # SPL's own cast would turn a time with an offset into UTC.
@@ -101,7 +103,7 @@ class LogDialect(Dialect):
         if node.is_string:
             return constant(node.name, types.VARCHAR)
         try:
-            number = sql.number_literal(node.name, Extent(0, 0))
+            number = grammar.number_literal(node.name, Extent(0, 0))
         except (ScriptError, ValueError):
             message = f"{node.name[:40]} is not a number of any type"
             raise Refusal(node, "bad-number", message) from None
@@ -124,7 +126,7 @@ class LogDialect(Dialect):
     def cast(self, value: Value, node: exp.Cast) -> Value:
         name = "try_cast" if isinstance(node, exp.TryCast) else "cast"
         try:
-            target = sql.type_of(node.to, Extent(0, 0))
+            target = _type_of(node.to)
         except ScriptError:
             message = f"the type {node.to.sql(GRAMMAR).lower()} is not supported"
             mend = "write round(x, places)" if node.to.is_type("decimal") else None
@@ -141,3 +143,11 @@ class LogDialect(Dialect):
             return relation
         # DuckDB would move an outer condition in front of the one that guards it, but for a LIMIT.
         return Relation(f"SELECT * FROM ({relation.sql}) LIMIT {2**61}", relation.columns)
+
+
+def _type_of(node: exp.DataType) -> Type:
+    name = node.this.name.lower()
+    parts = tuple(_type_of(part) for part in node.expressions if isinstance(part, exp.DataType))
+    if len(parts) < len(node.expressions):
+        name = ""  # No type takes a length or a precision.
+    return grammar.named_type(_TYPE_NAMES.get(name, name), parts, Extent(0, 0))

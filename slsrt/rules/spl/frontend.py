@@ -2,7 +2,6 @@
 
 import bisect
 import functools
-import importlib
 import itertools
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -42,7 +41,7 @@ _UNSUPPORTED = {
     **dict.fromkeys(("stats", "sort", "limit"), "is for scan queries, not for transformation"),
     **dict.fromkeys(("log-to-metric", "metric-to-metric"), "is not supported by slsrt"),
 }
-# sqlglot takes some thirty frames for each level of an expression.
+# Python's compiler recurses for each arm of a long CASE.
 _STACK_FRAMES = 4000
 
 
@@ -50,7 +49,6 @@ def preload() -> None:
     """Import what compiling nearly any script needs."""
     instructions()
     functions()
-    importlib.import_module("slsrt.rules.spl.sql")
 
 
 def build(source: RuleSource, context: Context, probe: Probe | None) -> Rule:

@@ -64,16 +64,20 @@ def meaning_of(node: Node) -> Hashable:
     return node.name, *map(meaning_of, node.arguments)
 
 
-def fields_in(node: Node) -> Iterator[Field]:
+def children(node: Node) -> tuple[Node, ...]:
     match node:
-        case Field():
-            yield node
-        case Cast():
-            yield from fields_in(node.operand)
-        case Lambda():
-            yield from (
-                field for field in fields_in(node.body) if field.name not in node.parameters
-            )
         case Call():
-            for argument in node.arguments:
-                yield from fields_in(argument)
+            return node.arguments
+        case Cast():
+            return (node.operand,)
+        case Lambda():
+            return (node.body,)
+    return ()
+
+
+def fields_in(node: Node) -> Iterator[Field]:
+    if isinstance(node, Field):
+        yield node
+    bound = node.parameters if isinstance(node, Lambda) else ()
+    for child in children(node):
+        yield from (field for field in fields_in(child) if field.name not in bound)

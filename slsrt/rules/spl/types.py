@@ -28,6 +28,7 @@ JSON: Final = Type("json")
 INTEGER_BITS: Final = {TINYINT: 8, SMALLINT: 16, INTEGER: 32, BIGINT: 64, HUGEINT: 128}
 FLOATS: Final = (REAL, DOUBLE)
 NUMBERS: Final = (*INTEGER_BITS, *FLOATS)
+SCALARS: Final = (*NUMBERS, BOOLEAN, DATE, TIMESTAMP, VARCHAR, VARBINARY, JSON)
 
 # Each type in a chain converts to those after it.
 _WIDENINGS = (

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from slsrt.core.reference import Entry, describe
 from slsrt.rules.reference.spl import CAST, function_entry, instruction_entry
+from slsrt.rules.spl.grammar import TYPE_WORDS
 from slsrt.rules.spl.instructions.registry import instructions
 from slsrt.rules.spl.registry import functions
-from slsrt.rules.spl.sql import TYPE_WORDS
 from slsrt.rules.spl.tokens import KEYWORDS, Token, TokenKind
 from slsrt.workbench.editing.fields import NAMED_GROUP, known_fields
 from slsrt.workbench.editing.results import (

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from slsrt.rules.spl.errors import ScriptError
+from slsrt.rules.spl.grammar import depth_change
 from slsrt.rules.spl.instructions.registry import Instruction, instructions
-from slsrt.rules.spl.sql import depth_change
 from slsrt.rules.spl.tokens import Token, TokenKind, tokenize
 
 _COMMENT = re.compile(r"(?P<line>--[^\r\n]*)|/\*.*?\*/", re.DOTALL)

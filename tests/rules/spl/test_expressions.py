@@ -9,7 +9,7 @@ MAX = 2**63 - 1
 @pytest.mark.parametrize(
     ("expression", "expected"),
     [
-        # What sqlglot would rewrite, if it saw the names.
+        # What differs between dialects of SQL.
         ("date_format(from_unixtime(1741523445), '%M %i %s %T')", "March 30 45 12:30:45"),
         ("format_datetime(from_unixtime(1741523445), 'MM mm D yy')", "03 30 68 25"),
         ("element_at(ARRAY[7], 2) is null", "true"),
@@ -21,6 +21,9 @@ MAX = 2**63 - 1
         ("1 + 2 * 3 - -4", "11"),
         ("7 - 5 % 3", "5"),
         ("2 * 7 % 4", "2"),
+        ("8 - 4 - 2 + -ARRAY[3][1] * 2", "-4"),
+        ("1 < 2 = 2 between 1 + 1 and 3 and true or false and false", "true"),
+        ("false = 1 + null is not null", "true"),
         ("not 1 = 2 and 'a' || 'b' = 'ab'", "true"),
         ("5 not between 1 and 3 and 5 not in (4) and 'a' not like 'b' escape '!'", "true"),
         # Literals.

@@ -8,7 +8,7 @@ from typing import Any
 from slsrt.core.examples import Example, ExpectedFate
 from slsrt.rules.alternatives import Subexpression
 from slsrt.rules.probe import SiteKind
-from slsrt.rules.spl.errors import Extent, ScriptError
+from slsrt.rules.spl.errors import ScriptError
 from slsrt.rules.spl.expressions import Compiler
 from slsrt.rules.spl.registry import form, function
 from slsrt.rules.spl.terms import Term
@@ -190,14 +190,7 @@ def try_(compiler: Compiler, call: Call) -> Term:
 
 
 def _piece(compiler: Compiler, node: Node) -> Subexpression:
-    return Subexpression(compiler.span_of(_extent_of(node)))
-
-
-def _extent_of(node: Node) -> Extent:
-    """The extent of an `and` or `or` may stop short of a keyword in its first or last operand."""
-    if isinstance(node, Call) and node.name in ("and", "or"):
-        return _extent_of(node.arguments[0]).through(_extent_of(node.arguments[-1]))
-    return node.extent
+    return Subexpression(compiler.span_of(node.extent))
 
 
 def _watched_operands(compiler: Compiler, call: Call, terms: list[Term]) -> Iterator[Term]:

@@ -8,6 +8,7 @@ from slsrt.rules.codegen.operands import Operand
 from slsrt.rules.spl.casts import inline_cast, text_writer, unchanged
 from slsrt.rules.spl.errors import ScriptError
 from slsrt.rules.spl.expressions import TIME_FIELDS
+from slsrt.rules.spl.grammar import parse_expression
 from slsrt.rules.spl.instructions.registry import check_distinct, instruction
 from slsrt.rules.spl.pipeline import Pipeline
 from slsrt.rules.spl.terms import Term
@@ -27,7 +28,7 @@ def where(pipeline: Pipeline, cursor: Cursor) -> None:
     if not (tokens := cursor.until()):
         raise cursor.expected("a condition")
     compiler, program = pipeline.compiler, pipeline.program
-    condition = compiler.condition(_parse(tokens))
+    condition = compiler.condition(parse_expression(tokens))
     passes = condition.value
     if not condition.is_constant:
         passes = pipeline.evaluate(condition.test, "where dropped the event")
@@ -60,7 +61,7 @@ def extend(pipeline: Pipeline, cursor: Cursor) -> None:
     values: dict[str, Term] = {}
     for target, tokens in assignments:
         try:
-            node = _parse(tokens)
+            node = parse_expression(tokens)
             _advise_on_siblings(pipeline, node, values)
             values[target.text] = _evaluated(pipeline, target, compiler.term(node))
         except ScriptError as fault:
@@ -68,12 +69,6 @@ def extend(pipeline: Pipeline, cursor: Cursor) -> None:
         compiler.note_field_set(target.text, assignments[-1][1][-1].extent)
     for name, term in values.items():
         _write(pipeline, name, term)
-
-
-def _parse(tokens: Sequence[Token]) -> Node:
-    from slsrt.rules.spl.sql import parse_expression  # sqlglot is slow to import.
-
-    return parse_expression(tokens)
 
 
 def _assignment(pipeline: Pipeline, cursor: Cursor) -> tuple[Token, Sequence[Token]]:
