@@ -83,17 +83,27 @@ class Code:
     def run(self, filename: str = RULE_FILENAME) -> dict[str, Any]:
         """Execute the module, and return what it defines."""
         module = ast.parse(str(self))
-        for node in ast.walk(module):
-            if index := getattr(node, "lineno", 0):
-                # The column carries the generated line, by which `blame` finds the origin.
-                line = self._lines[index - 1][1].line
-                vars(node).update(
-                    lineno=line, end_lineno=line, col_offset=index, end_col_offset=index
-                )
+        self._renumber(module)
         # Python warns of a literal that it can see will fail, as a rule is free to write.
         with warnings.catch_warnings(action="ignore"):
             exec(compile(module, filename, "exec"), self._namespace)
         return self._namespace
+
+    def _renumber(self, module: ast.Module) -> None:
+        """Give each node its rule line. `ast.walk` would take three times as long."""
+        rule_lines = [origin.line for _, origin in self._lines]
+        parts: list[Any] = [module]
+        for part in parts:
+            if (kind := type(part)) is list:
+                parts += part
+            elif isinstance(part, ast.AST):
+                attributes = vars(part)
+                if kind is not ast.Name and kind is not ast.Constant:
+                    parts += map(attributes.get, part._fields)
+                if index := attributes.get("lineno"):
+                    attributes["lineno"] = attributes["end_lineno"] = rule_lines[index - 1]
+                    # The column carries the generated line, by which `blame` finds the origin.
+                    attributes["col_offset"] = attributes["end_col_offset"] = index
 
     def blame(self, traceback: TracebackType | None) -> CodeOrigin:
         """Find the origin of the innermost generated code that an exception passed through."""
