@@ -22,10 +22,10 @@ class PreparedRule(Struct, frozen=True):
     tables: TablesReport
 
 
-def prepare(plan: RulePlan, tables: JobTables) -> PreparedRule:
+def prepare(plan: RulePlan, tables: JobTables, *, is_final: bool = False) -> PreparedRule:
     """Check the rule, then load the tables that it asked for. This blocks."""
     checked = plan.check(tables.resources)
-    tables.load()
+    tables.load(is_final=is_final)
     return PreparedRule(replace(plan, tables=tables.shared), checked, tables.report())
 
 
@@ -35,4 +35,4 @@ def prepared(
 ) -> Iterator[PreparedRule]:
     """Prepare a rule whose tables are never refreshed, and remove them afterwards."""
     with JobTables(access, plan.limits, folder) as tables:
-        yield prepare(plan, tables)
+        yield prepare(plan, tables, is_final=True)

@@ -1,4 +1,4 @@
-"""The process that fetches a job's resources, builds their tables and keeps them fresh."""
+"""Fetches a job's resources, builds their tables and, as a process, keeps them fresh."""
 
 import logging
 import os
@@ -6,14 +6,13 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from multiprocessing.connection import Connection
 
 from slsrt.processes.garbage import collect_rarely
 from slsrt.tables.loaders import make_loader
-from slsrt.tables.process import BuildPlan, Command, Update
+from slsrt.tables.messages import BuildPlan, Command, Update
 from slsrt.tables.report import RefreshResult, TableStatus
 from slsrt.tables.requirements import Requirement
 from slsrt.tables.sources import describe_failure
@@ -23,9 +22,9 @@ from slsrt.tables.writer import Capacity
 class Builder:
     """Each resource is refreshed on a thread of its own, so a slow server holds up no other."""
 
-    def __init__(self, plan: BuildPlan, pipe: Connection) -> None:
+    def __init__(self, plan: BuildPlan, on_update: Callable[[Update], None]) -> None:
         self._plan = plan
-        self._pipe = pipe
+        self._on_update = on_update
         self._statuses = dict(plan.statuses)
         self._loaders = {
             n.number: make_loader(n, plan.access, plan.folder) for n in plan.requirements
@@ -34,21 +33,21 @@ class Builder:
         self._sending = threading.Lock()
         self._refreshing = threading.Event()
 
-    def serve(self) -> None:
+    def serve(self, receive: Callable[[], Command]) -> None:
         """Obey the job until it is gone."""
         for requirement in self._plan.requirements:
             if requirement.origin.refresh.interval_seconds:
                 threading.Thread(target=self._keep_fresh, args=[requirement], daemon=True).start()
         while True:
-            match self._pipe.recv():
+            match receive():
                 case Command.LOAD:
-                    threading.Thread(target=self._load_all, daemon=True).start()
+                    threading.Thread(target=self.load_all, daemon=True).start()
                 case Command.REFRESH:
                     self._refreshing.set()
                 case Command.PAUSE:
                     self._refreshing.clear()
 
-    def _load_all(self) -> None:
+    def load_all(self) -> None:
         for requirement in self._plan.requirements:
             if failure := self._load(requirement):
                 self._report_failure(requirement, failure)
@@ -106,17 +105,19 @@ class Builder:
 
     def _send(self, update: Update) -> None:
         with self._sending, suppress(OSError):
-            self._pipe.send(update)
+            self._on_update(update)
 
 
 def main() -> None:
+    from multiprocessing.connection import Connection
+
     logging.disable()  # The vendor's SDKs log requests, keys and all.
     collect_rarely()
     pipe = Connection(int(sys.argv[1]))
     with suppress(EOFError, ConnectionError):
         plan: BuildPlan = pipe.recv()
         with suppress(EOFError, ConnectionError):
-            Builder(plan, pipe).serve()
+            Builder(plan, pipe.send).serve(pipe.recv)
         # The job died without a word. A build under way may add a file during the first pass.
         for _ in range(2):
             shutil.rmtree(plan.folder, ignore_errors=True)

@@ -6,12 +6,12 @@ with JobTables(access, limits) as tables:
     compile_rule(text, resources=tables.shared.open())  # in each worker
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from slsrt.core.errors import OutputError, SlsrtError
+from slsrt.core.errors import InputError, OutputError, SlsrtError
 from slsrt.core.limits import JobLimits
 from slsrt.core.origins import RedisServer, Refresh
 from slsrt.core.resources import Resources
@@ -22,7 +22,8 @@ from slsrt.tables.requirements import Requirement, Requirements
 from slsrt.tables.shared import SharedTables
 
 if TYPE_CHECKING:
-    from slsrt.tables.process import BuilderProcess, Update
+    from slsrt.tables.messages import BuildPlan, Update
+    from slsrt.tables.process import BuilderProcess
 
 
 def unloaded() -> Resources:
@@ -53,8 +54,11 @@ class JobTables:
             self._builder.close()
         self._cleanup.close()
 
-    def load(self) -> None:
-        """Fetch every resource and build its table. After a SlsrtError it may be called again."""
+    def load(self, *, is_final: bool = False) -> None:
+        """Fetch every resource and build its table. After a SlsrtError it may be called again.
+
+        If the load `is_final`, then `keep_fresh` must not follow.
+        """
         servers = self._live_servers()
         for server in servers:
             from slsrt.tables.sources.redis import RedisClient
@@ -67,7 +71,10 @@ class JobTables:
         )
         if self.shared.folder:
             self._statuses.clear()
-            for update in self._start_builder().load():
+            is_local = is_final and self._has_only_stand_ins()
+            for update in self._build_here() if is_local else self._start_builder().load():
+                if update.result.kind == "failed":
+                    raise InputError(update.result.message)
                 self._note(update)
 
     async def keep_fresh(self, on_report: Callable[[RefreshResult], object]) -> None:
@@ -107,6 +114,9 @@ class JobTables:
         live = self._live_servers()
         return [each for each in self._requirements.wanted() if each.origin not in live]
 
+    def _has_only_stand_ins(self) -> bool:
+        return all(self._access.stand_in(each.origin) is not None for each in self._to_build())
+
     def _make_folder(self) -> Path | None:
         if not self._to_build():
             return None
@@ -115,18 +125,28 @@ class JobTables:
         except OSError as error:
             raise OutputError(f"cannot make a folder for the job's tables: {error}") from None
 
-    def _start_builder(self) -> "BuilderProcess":
-        from slsrt.tables.process import BuilderProcess, BuildPlan
+    def _build_here(self) -> Iterable["Update"]:
+        """Most stand-ins take less time to load than another interpreter takes to start."""
+        from slsrt.tables.builder import Builder
 
-        assert self.shared.folder
+        updates: list[Update] = []
+        Builder(self._build_plan(), updates.append).load_all()
+        return updates
+
+    def _start_builder(self) -> "BuilderProcess":
+        from slsrt.tables.process import BuilderProcess
+
         if self._builder:
             self._builder.close()
-        self._builder = BuilderProcess(
-            BuildPlan(
-                self.shared.folder, self._to_build(), self._access, self._limits, self._statuses
-            )
-        )
+        self._builder = BuilderProcess(self._build_plan())
         return self._builder
+
+    def _build_plan(self) -> "BuildPlan":
+        from slsrt.tables.messages import BuildPlan
+
+        folder = self.shared.folder
+        assert folder
+        return BuildPlan(folder, self._to_build(), self._access, self._limits, self._statuses)
 
     def _note(self, update: "Update") -> RefreshResult:
         if update.status:

@@ -10,37 +10,11 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from enum import Enum, auto
 from multiprocessing.connection import Pipe
-from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
-from slsrt.core.errors import InputError, SlsrtError
-from slsrt.core.limits import JobLimits
-from slsrt.tables.access import ResourceAccess
-from slsrt.tables.report import RefreshResult, TableStatus
-from slsrt.tables.requirements import Requirement
-
-
-class BuildPlan(NamedTuple):
-    folder: Path
-    requirements: list[Requirement]
-    access: ResourceAccess
-    limits: JobLimits
-    statuses: dict[int, TableStatus]
-    """Of the tables that an earlier builder published."""
-
-
-class Command(Enum):
-    LOAD = auto()
-    REFRESH = auto()
-    PAUSE = auto()
-
-
-class Update(NamedTuple):
-    number: int
-    result: RefreshResult
-    status: TableStatus | None = None
+from slsrt.core.errors import SlsrtError
+from slsrt.tables.messages import BuildPlan, Command, Update
 
 
 class BuilderProcess:
@@ -59,12 +33,9 @@ class BuilderProcess:
         self._send(plan)
 
     def load(self) -> Iterator[Update]:
+        """Yield an update for each resource. None follows one that failed."""
         self._send(Command.LOAD)
-        for _ in range(self._count):
-            update = self._receive()
-            if update.result.kind == "failed":
-                raise InputError(update.result.message)
-            yield update
+        return (self._receive() for _ in range(self._count))
 
     async def refresh(self, on_update: Callable[[Update], None]) -> NoReturn:
         """Pass on updates until cancelled, or raise SlsrtError if the process dies."""
