@@ -1,4 +1,4 @@
-"""Reads a guide as the steps that it asks of its reader. docs/architecture.md has the notation."""
+"""Reads a guide as the steps that it asks of its reader. docs/contributing.md has the notation."""
 
 import re
 from dataclasses import dataclass, replace
