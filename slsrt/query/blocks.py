@@ -12,7 +12,7 @@ from slsrt.logstores.columns import GroupColumns
 from slsrt.logstores.index import Index
 from slsrt.logstores.loggroups import decode
 from slsrt.logstores.store import Store
-from slsrt.logstores.store.errors import StorageError
+from slsrt.logstores.store.errors import EntityKind, MissingError, StorageError
 from slsrt.logstores.store.groups import StoredGroup
 from slsrt.logstores.store.log_times import LogSpan
 from slsrt.query.fields import FieldReader, IndexFields
@@ -103,7 +103,7 @@ class Searcher:
         """Yield the blocks that have hits, and note the times of those that were not known."""
         notes: list[LogSpan] = []
         for span, fields, match in self.spans() if spans is None else spans:
-            for groups in self._read(span):
+            for groups in self.read(span.shard.number, span.positions):
                 times = []
                 positions = range(groups[0].position, groups[-1].position + 1)
                 # The last block of a shard may yet grow, so it is not noted.
@@ -123,11 +123,17 @@ class Searcher:
                     self._note(notes)
         self._note(notes)
 
-    def _read(self, span: LogSpan) -> Iterator[list[StoredGroup]]:
-        position, stop = span.positions.start, span.positions.stop
+    def read(self, shard: int, positions: range) -> Iterator[list[StoredGroup]]:
+        """Yield the groups that remain. Some, or their whole shard, may have just expired."""
+        position, stop = positions.start, positions.stop
         while position < stop:
-            start = *self.place, span.shard.number, position
-            page = self.store.logs.read(*start, _BLOCK_GROUPS, _BLOCK_BYTES, stop)
+            start = *self.place, shard, position
+            try:
+                page = self.store.logs.read(*start, _BLOCK_GROUPS, _BLOCK_BYTES, stop)
+            except MissingError as error:
+                if error.kind is EntityKind.SHARD:
+                    return
+                raise
             self.gaps.damage = self.gaps.damage or page.damage
             if page.groups:
                 yield page.groups

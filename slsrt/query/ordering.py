@@ -24,15 +24,13 @@ def ordered_events(
     addresses = islice(
         _addresses(searcher, stop or searcher.request.offset + MAX_LINE), start, stop
     )
-    store, place = searcher.store, searcher.place
-    shards = store.shards.all(*place)
+    shards = searcher.store.shards.all(*searcher.place)
     log_bytes = max(shard.total_bytes // (shard.total_logs or 1) for shard in shards) + 1
     count = MAX_LINE
     while lot := [address[2:] for address in islice(addresses, count)]:
         events: dict[tuple[int, ...], Event] = {}
         for (shard, position), hits in groupby(sorted(lot), lambda hit: hit[:2]):
-            # The group may have expired since it was searched.
-            for group in store.logs.read(*place, shard, position, stop=position + 1).groups:
+            for [group] in searcher.read(shard, range(position, position + 1)):
                 decoded = decode(group.packed)
                 events.update((hit, decoded[hit[2]]) for hit in hits)
         yield [events[hit] for hit in lot if hit in events]

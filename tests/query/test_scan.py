@@ -1,6 +1,7 @@
 """Which logs a query sees, in what order, and what it has to read for that."""
 
 import asyncio
+import itertools
 import time
 
 import pytest
@@ -63,6 +64,28 @@ def test_a_log_stays_under_the_index_that_it_was_written_under(store):
     indexes.reindex("demo", "all", Reindexing("versions", 0, 2**32))
     assert found() == ["abcde", "abcde", "abcde", ""]
     assert not logstore.query().meta.has_unindexed_logs
+
+
+@pytest.mark.parametrize("query", ["*", "* | select max(id) as id"])
+@pytest.mark.parametrize("reads_before", [0, 1])
+def test_a_shard_may_expire_during_a_query(tmp_path, monkeypatch, query, reads_before):
+    with Store(tmp_path, clock := Clock()) as store:
+        store.projects.create("demo")
+        logstore = Logstore(store, "expiring", index_with({"id": "text"}))
+        logstore.put({"id": "expired"})
+        store.shards.split(*logstore.place, 0)
+        clock.now += 31 * DAY
+        logstore.put({"id": "kept"})
+        read, reads = store.logs.read, itertools.count()
+
+        def expire_and_read(*arguments):
+            if next(reads) == reads_before:
+                store.maintain()
+            return read(*arguments)
+
+        monkeypatch.setattr(store.logs, "read", expire_and_read)
+        assert logstore.ids(query) == ["kept"]
+        assert [shard.number for shard in store.shards.all(*logstore.place)] == [1, 2]
 
 
 def test_columns_are_typed_and_cut(store):
