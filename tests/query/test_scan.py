@@ -2,7 +2,10 @@
 
 import asyncio
 import itertools
+import re
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
@@ -64,6 +67,36 @@ def test_a_log_stays_under_the_index_that_it_was_written_under(store):
     indexes.reindex("demo", "all", Reindexing("versions", 0, 2**32))
     assert found() == ["abcde", "abcde", "abcde", ""]
     assert not logstore.query().meta.has_unindexed_logs
+
+
+def test_only_the_versions_of_an_index_that_can_matter_are_kept(tmp_path):
+    with Store(tmp_path, clock := Clock()) as store:
+        store.projects.create("demo")
+        logstore = Logstore(store, "pruned", index_with({"old": "text", "n": "long"}))
+        indexes = store.indexes
+
+        def stored():
+            with closing(sqlite3.connect(tmp_path / "store.db")) as database:
+                return database.execute("SELECT indexes FROM logstores").fetchone()[0].decode()
+
+        logstore.put({"id": "a", "n": "1"})
+        indexes.update(*logstore.place, index_with({"n": "long"}))
+        indexes.reindex("demo", "early", Reindexing("pruned", 0, 2**32))
+        clock.now += DAY
+        logstore.put({"id": "b", "n": "2"})
+        for number in range(15):
+            indexes.reindex("demo", f"late-{number}", Reindexing("pruned", int(clock.now), 2**32))
+        jobs = ["early", *(f"late-{number}" for number in range(5, 15))]
+        assert re.findall(r'"job":"(.*?)"', stored()) == jobs
+        indexes.undo_reindexing("demo", "early")
+        assert '"old"' in stored()
+        assert logstore.ids("n > 0") == ["a", "b"]
+
+        clock.now += 29.5 * DAY
+        store.maintain()
+        indexes.undo_reindexing("demo", "late-14")
+        assert '"old"' not in stored()
+        assert logstore.ids("n > 0") == ["b"]
 
 
 @pytest.mark.parametrize("query", ["*", "* | select max(id) as id"])

@@ -1,7 +1,7 @@
 """Indexes. Nothing is built for one: the store only knows which log groups are under which."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Final, NamedTuple
 
@@ -22,6 +22,9 @@ from slsrt.logstores.store.records import (
     select_logstores,
     select_shards,
 )
+
+# The service keeps as many reindexing jobs. Older ones stay here only while logs are under them.
+_LATEST_JOBS: Final = 10
 
 _JOB_LOG_INDEX: Final = index_with(
     dict.fromkeys(("etl_context", "extra_info_params", "logging", "progress"), "json")
@@ -90,9 +93,8 @@ class Indexes(Repository):
             versions, notes = _versions(transaction, found), read_notes(transaction, found)
             shards = select_shards(transaction, found)
         spans: defaultdict[int, list[LogSpan]] = defaultdict(list)
-        for shard in shards:
-            for at, positions in _under([each.positions(shard) for each in versions]):
-                spans[at] += known_spans(shard, positions, notes.get(shard.id, ()))
+        for at, shard, positions in _under(dict(enumerate(versions)), shards):
+            spans[at] += known_spans(shard, positions, notes.get(shard.id, ()))
         return [IndexedLogs(versions[at].config, spans[at]) for at in spans]
 
     def reindex(self, project: str, job: str, reindexing: Reindexing) -> None:
@@ -129,8 +131,18 @@ def _stored(transaction: Transaction, logstore: Logstore) -> list[_Version]:
 
 
 def _save(transaction: Transaction, logstore: Logstore, versions: list[_Version]) -> None:
+    needed = _needed(versions, select_shards(transaction, logstore))
     query = "UPDATE logstores SET indexes = ? WHERE id = ?"
-    transaction.run(query, msgspec.json.encode(versions), logstore.id)
+    transaction.run(query, msgspec.json.encode(needed), logstore.id)
+
+
+def _needed(versions: list[_Version], shards: Sequence[Shard]) -> list[_Version]:
+    """Keep the latest, and those that logs are under, or would be if the jobs were deleted."""
+    changes = {at: each for at, each in enumerate(versions) if not each.job}
+    jobs = {at: each for at, each in enumerate(versions) if each.job}
+    kept = {*list(changes)[-1:], *list(jobs)[-_LATEST_JOBS:]}
+    kept.update(at for kind in (changes, jobs) for at, _, _ in _under(kind, shards))
+    return [versions[at] for at in sorted(kept)]
 
 
 def _versions(transaction: Transaction, logstore: Logstore) -> list[_Version]:
@@ -148,16 +160,20 @@ def _present(transaction: Transaction, logstore: Logstore) -> StoredIndex:
 
 def _change(transaction: Transaction, logstore: Logstore, config: IndexJson | None) -> None:
     ends = {shard.id: shard.end for shard in select_shards(transaction, logstore) if shard.end}
-    # If nothing was written since an earlier change, no log is under that one.
-    kept = [each for each in _stored(transaction, logstore) if each.job or each.starts != ends]
-    _save(transaction, logstore, [*kept, _Version(config, transaction.now, ends)])
+    version = _Version(config, transaction.now, ends)
+    _save(transaction, logstore, [*_stored(transaction, logstore), version])
 
 
-def _under(ranges: list[range]) -> Iterator[tuple[int, range]]:
-    """Cut ranges at one another's ends. Yield each piece, after the last range that holds it."""
-    edges = sorted({edge for each in ranges if each for edge in (each.start, each.stop)})
-    for start, stop in pairwise(edges):
-        yield max(at for at, each in enumerate(ranges) if start in each), range(start, stop)
+def _under(
+    versions: Mapping[int, _Version], shards: Sequence[Shard]
+) -> Iterator[tuple[int, Shard, range]]:
+    """Yield runs of groups, each after the number of the last version that covers it."""
+    for shard in shards:
+        ranges = {at: each.positions(shard) for at, each in versions.items()}
+        edges = {edge for each in ranges.values() if each for edge in (each.start, each.stop)}
+        for start, stop in pairwise(sorted(edges)):
+            if covering := [at for at, each in ranges.items() if start in each]:
+                yield covering[-1], shard, range(start, stop)
 
 
 def _find_job(transaction: Transaction, project: str, job: str) -> Reindexing | None:
