@@ -15,15 +15,12 @@ from http.server import BaseHTTPRequestHandler
 from itertools import takewhile
 from socketserver import ThreadingTCPServer
 from typing import BinaryIO, Final
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 from urllib.request import getproxies_environment
 
-from urllib3 import make_headers
-from urllib3.util import Url, parse_url
-
 from slsrt.core.endpoints import Endpoint
-from slsrt.core.errors import ConfigError
 from slsrt.core.units import KB
+from slsrt.logstores.http.proxies import Proxy, parse_proxy
 from slsrt.processes.peers import is_another_user
 
 _BLOCK_BYTES: Final = 64 * KB
@@ -47,7 +44,8 @@ class Relay(ThreadingTCPServer):
         self.slsrt = slsrt
         proxies = getproxies_environment()
         self._http_proxy, self._https_proxy = (
-            _proxy_url(proxies.get(scheme) or proxies.get("all")) for scheme in ("http", "https")
+            parse_proxy(text) if text else None
+            for text in (proxies.get(scheme) or proxies.get("all") for scheme in ("http", "https"))
         )
         self._direct = [each for each in re.split(r"[,\s]+", proxies.get("no", "")) if each]
         threading.Thread(target=self.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
@@ -66,7 +64,7 @@ class Relay(ThreadingTCPServer):
         variables = {"http_proxy": url, "https_proxy": url, "no_proxy": direct}
         return variables | {name.upper(): value for name, value in variables.items()}
 
-    def outer_proxy_for(self, target: Endpoint, *, is_tunnel: bool) -> Url | None:
+    def outer_proxy_for(self, target: Endpoint, *, is_tunnel: bool) -> Proxy | None:
         if target.is_loopback or any(_covers(entry, target.host) for entry in self._direct):
             return None
         if is_tunnel and target.port == _HTTPS_PORT:
@@ -76,13 +74,6 @@ class Relay(ThreadingTCPServer):
     def _may_cover_sls(self, entry: str) -> bool:
         hosts = self.slsrt.host, "aliyuncs.com"
         return "aliyuncs.com" in entry or any(_covers(entry, host) for host in hosts)
-
-
-def _proxy_url(text: str | None) -> Url | None:
-    try:
-        return parse_url(text if "://" in text else f"http://{text}") if text else None
-    except ValueError:  # Its text is not quoted, as it may hold a password.
-        raise ConfigError("a proxy in the environment is no URL") from None
 
 
 def _covers(entry: str, host: str) -> bool:
@@ -121,12 +112,10 @@ class _Exchange(BaseHTTPRequestHandler):
         elif not (outer := self.server.outer_proxy_for(target, is_tunnel=is_tunnel)):
             path = "/" + self.path.partition(url.netloc)[2].removeprefix("/")
             self._splice(target, b"" if is_tunnel else self._head(path))
-        elif outer.scheme != "http":  # Its password must not be sent in plain text.
+        elif outer.endpoint.scheme != "http":  # Its password must not be sent in plain text.
             self.send_error(HTTPStatus.BAD_GATEWAY, "slsrt relays only to an http:// proxy")
         else:
-            login = make_headers(proxy_basic_auth=outer.auth and unquote(outer.auth))
-            place = Endpoint((outer.host or "").strip("[]"), outer.port or _HTTP_PORT)
-            self._splice(place, self._head(self.path, **login))
+            self._splice(outer.endpoint, self._head(self.path, **outer.login))
 
     def _is_for_sls(self, target: Endpoint) -> bool:
         slsrt = self.server.slsrt

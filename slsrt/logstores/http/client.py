@@ -9,7 +9,7 @@ from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import Final, TypeAlias
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, urlencode
 
 import msgspec
 import urllib3
@@ -19,6 +19,7 @@ from slsrt.core.errors import ConfigError
 from slsrt.logstores.http.access import Access
 from slsrt.logstores.http.errors import BAD_RESPONSE, CLOCK_CODES, NETWORK_ERROR, ApiError, Cause
 from slsrt.logstores.http.profiles import read_profile
+from slsrt.logstores.http.proxies import parse_proxy
 from slsrt.logstores.http.signing import HttpRequest, signed_headers
 
 JSON: Final = "application/json"
@@ -153,12 +154,10 @@ def replied_at(reply: urllib3.BaseHTTPResponse) -> float:
 def _connection_pool(proxy: str | None) -> urllib3.PoolManager:
     if proxy is None:
         return urllib3.PoolManager(maxsize=CONNECTIONS)
-    try:
-        url = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
-        login = urllib3.make_headers(proxy_basic_auth=url.auth and unquote(url.auth))
-        return urllib3.ProxyManager(url.url, proxy_headers=login, maxsize=CONNECTIONS)
-    except ValueError:  # Its text is not quoted, as it may hold a password.
-        raise ConfigError("the proxy in the environment is no http:// or https:// URL") from None
+    endpoint, login = parse_proxy(proxy)
+    if endpoint.scheme not in ("http", "https"):
+        raise ConfigError("the proxy in the environment is no http:// or https:// URL")
+    return urllib3.ProxyManager(endpoint.url, proxy_headers=login, maxsize=CONNECTIONS)
 
 
 def _first_cause(error: BaseException) -> str:
