@@ -203,6 +203,9 @@ def test_a_failed_job_is_not_taken_for_an_idle_one(server, project):
                 server.read(f"{project}/{logstore}")
         assert len(server.read(f"{project}/source")) == 1
         assert "job:failed" in str(server.read(f"{project}/internal-etl-log"))
+        mentioning = job_body(script='e_set("e_output"  # e_output(logstore="named")')
+        server.client.call("PUT", project, "/jobs/copy", mentioning, action="restart")
+        assert server.read(f"{project}/named") == []
     finally:
         server.client.call("DELETE", project, "/jobs/copy")
 

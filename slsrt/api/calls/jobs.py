@@ -15,6 +15,7 @@ from slsrt.api.service import Service
 from slsrt.core.errors import ConfigError
 from slsrt.core.job_json import JobJson
 from slsrt.core.jobs import JobDefinition
+from slsrt.engine.live.destinations import may_name_destinations
 from slsrt.logstores.index import REINDEXING_JOB
 from slsrt.logstores.store.errors import EntityKind, ExistsError, MissingError
 from slsrt.logstores.store.jobs import Job
@@ -157,8 +158,9 @@ def _shown(service: Service, job: Job, sink_keys: Mapping[str, AccessKey]) -> di
             "roleArn": definition.role_arn,
             **msgspec.to_builtins(AccessKey()),
         },
-        # These two are slsrt's own. Clients pass over fields that they do not know.
+        # These three are slsrt's own. Clients pass over fields that they do not know.
         "reason": job.reason,
+        "mayNameDestinations": may_name_destinations(definition.script, definition.language),
         "progress": _progress(service, job),
     }
 

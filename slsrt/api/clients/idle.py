@@ -105,7 +105,7 @@ def _look(client: Client) -> list[_Job]:
 def _job(project: str, shown: dict[str, Any]) -> _Job:
     progress = shown["progress"] or {}
     shards = progress.get("shards", ())
-    source, sinks, script = (shown["configuration"][key] for key in ("logstore", "sinks", "script"))
+    source, sinks = shown["configuration"]["logstore"], shown["configuration"]["sinks"]
     is_remote = "/" in source
     return _Job(
         project=project,
@@ -114,7 +114,7 @@ def _job(project: str, shown: dict[str, Any]) -> _Job:
         source=source if is_remote else f"{project}/{source}",
         sinks={f"{sink['project'] or project}/{sink['logstore']}" for sink in sinks}
         | {f"{project}/{DISCARD_LOG}"},
-        names_destinations="e_output" in script or "e_coutput" in script,
+        names_destinations=shown["mayNameDestinations"],
         story=_story(project, shown, sum(shard["backlog_logs"] for shard in shards)),
         source_seen_at=(progress.get("source_seen_at") or 0) if is_remote else math.inf,
         logged_at=progress.get("logged_at") or 0,
