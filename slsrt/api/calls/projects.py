@@ -41,8 +41,10 @@ def create(service: Service, request: Request) -> None:
 
 
 def get(service: Service, request: Request) -> object:
-    if request.project:
-        return _shown(service.store.projects.get(request.project))
+    return _shown(service.store.projects.get(request.project))
+
+
+def list_all(service: Service, request: Request) -> object:
     group = request.query.get("resourceGroupId", "")
     shown = [
         project
@@ -88,11 +90,11 @@ def delete_policy(service: Service, request: Request) -> None:
 def list_none(name: str) -> Callable[[Service, Request], object]:
     """Make the handler that lists a kind of thing which cannot be created here."""
 
-    def list_all(service: Service, request: Request) -> object:
+    def handler(service: Service, request: Request) -> object:
         service.store.projects.get(request.project)
         return request.page(name, [])
 
-    return list_all
+    return handler
 
 
 def _shown(project: Project) -> dict[str, Any]:

@@ -26,7 +26,7 @@ from slsrt.api.http.messages import AnyReply, Request, as_reply
 from slsrt.api.service import Service
 from slsrt.logstores.http.errors import ApiError
 
-# Calls that share a method and a path differ in one of these query parameters.
+# Calls that share a method and a path differ in one of these parameters, or in needing a project.
 _SELECTORS: Final = ("type", "action")
 # With these values a parameter asks for nothing. Clients send them by default.
 _UNSET: Final = ("", "false")
@@ -63,11 +63,12 @@ _PROCESSORS = "processorName displayName" + _PAGE
 
 CALLS: Final = (
     Operation("CreateProject", "POST", "/", projects.create, needs_project=False),
+    Operation("GetProject", "GET", "/", projects.get, takes="crossRegion"),
     Operation(
-        "GetProject, ListProject",
+        "ListProject",
         "GET",
         "/",
-        projects.get,
+        projects.list_all,
         needs_project=False,
         takes="projectName description resourceGroupId crossRegion" + _PAGE,
     ),
@@ -211,15 +212,14 @@ CALLS: Final = (
     Operation("ListFaults", "GET", _FAULTS, faults.list_all, needs_project=False),
     Operation("EndFaults", "DELETE", _FAULTS, faults.end, takes="id", needs_project=False),
 )
-CALL_NAMES: Final = sorted({n for c in CALLS if c.path != _FAULTS for n in c.name.split(", ")})
+CALL_NAMES: Final = sorted({call.name for call in CALLS if call.path != _FAULTS})
 """A fault can strike any call but those that steer faults."""
 
 
 def identify(request: Request) -> tuple[str, str | None]:
     """Return the name of the call, and the PROJECT/LOGSTORE that its path names, if any."""
     call, names = _find(request)
-    name = call.name.split(", ")[0 if request.project else -1]  # ListProject names no project.
-    return name, f"{request.project}/{names['logstore']}" if "logstore" in names else None
+    return call.name, f"{request.project}/{names['logstore']}" if "logstore" in names else None
 
 
 def answer(service: Service, request: Request) -> AnyReply:
@@ -237,14 +237,15 @@ def answer(service: Service, request: Request) -> AnyReply:
 def _find(request: Request) -> tuple[Operation, dict[str, str]]:
     query = request.query
     selector = "&".join(f"{name}={query[name]}" for name in _SELECTORS if query.get(name))
-    methods = []
-    for call in CALLS:
-        if call.selector == selector.lower() and (match := call.pattern.fullmatch(request.path)):
-            if call.method == request.method:
-                return call, match.groupdict()
-            methods.append(call.method)
+    on_path = [
+        (call, match.groupdict())
+        for call in CALLS
+        if call.selector == selector.lower() and (match := call.pattern.fullmatch(request.path))
+    ]
+    if found := [(call, names) for call, names in on_path if call.method == request.method]:
+        return max(found, key=lambda each: each[0].needs_project == bool(request.project))
     spelt = f"{request.method} {request.path}{'?' if selector else ''}{selector}"[:200]
-    if methods:
+    if methods := dict.fromkeys(call.method for call, _ in on_path):
         message = f"{spelt} is not a call; the path takes {', '.join(methods)}"
         raise ApiError("InvalidMethod", message, HTTPStatus.METHOD_NOT_ALLOWED)
     raise unsupported(spelt)
