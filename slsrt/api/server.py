@@ -14,6 +14,7 @@ from slsrt.api.calls.reads import ReadQuotas
 from slsrt.api.faults import Fault, Faults
 from slsrt.api.http import routes
 from slsrt.api.http.gateway import Gateway
+from slsrt.api.job_warnings import DeliveryWarnings
 from slsrt.api.service import Service
 from slsrt.api.setup.banner import banner
 from slsrt.api.setup.config import ServerConfig
@@ -79,9 +80,9 @@ async def _run(
     listener: socket.socket,
     announce: Callable[[str], None],
 ) -> None:
-    jobs = JobRunner(config.data.absolute(), settings)
     queries = QueryProcesses(config.data.absolute(), preload=query_replies.PRELOAD)
     processors = ProcessorPool(config.job_limits, config.limits)
+    jobs = JobRunner(config.data.absolute(), settings, lambda _: [DeliveryWarnings(processors.log)])
     reads = ReadQuotas(config.limits, store.clock)
     service = Service(store, reads, jobs, faults, queries, processors, files=config.resources)
     gateway = Gateway(service, config.secrets(), log_requests=config.log_requests)

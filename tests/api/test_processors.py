@@ -3,10 +3,14 @@
 import asyncio
 import json
 import random
+import re
+import subprocess
 import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
+from unittest.mock import patch
 from urllib.parse import quote
 from urllib.request import ProxyHandler, build_opener
 
@@ -46,11 +50,18 @@ BATCH = {"x-log-mode": "batch_group", "x-log-compresstype": "lz4", "x-log-bodyra
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def server(tmp_path_factory, output):
     config = tmp_path_factory.mktemp("processors") / "server.toml"
     config.write_text("[job_limits]\nevent_seconds = 0.25\n")
-    with running_server(config) as server:
+    with ExitStack() as stack, output.open("w") as file:
+        with patch("subprocess.Popen", partial(subprocess.Popen, stderr=file)):
+            server = stack.enter_context(running_server(config))
         yield server
+
+
+@pytest.fixture(scope="module")
+def output(tmp_path_factory):
+    return tmp_path_factory.mktemp("output") / "stderr.txt"
 
 
 @pytest.fixture
@@ -208,7 +219,7 @@ def test_a_bad_write_of_any_form_writes_nothing(server, project):
     assert server.read(f"{project}/source") == []
 
 
-def test_a_jobs_outputs_pass_through_the_processor(server, project, save):
+def test_a_jobs_outputs_pass_through_the_processor(server, project, save, output):
     save(MASK, "drop", attach_to="sink")
     server.put(f"{project}/source", CARDS)
     server.create(f"{project}/internal-etl-log")
@@ -218,6 +229,9 @@ def test_a_jobs_outputs_pass_through_the_processor(server, project, save):
     progress = server.sdk_client().get_etl(project, "copy").get_body()["progress"]
     assert (progress["accept"], progress["delivered"]) == (4, 4)
     wait_for(lambda: "were discarded" in str(server.read(f"{project}/internal-etl-log")))
+    assert re.search(
+        rf"\d WARNING logs for {project}/sink were discarded.*line 1", output.read_text()
+    )
 
     retry = job_body("retry", logstore="internal-etl-discarded")
     exchange(server, "POST", "/jobs", json.dumps(retry), host=f"{project}.test")

@@ -23,7 +23,7 @@ from slsrt.logstores.store.delivery import DeliverySettings, Discard, Write
 from slsrt.logstores.store.errors import MissingError
 from slsrt.logstores.store.jobs import Job
 from slsrt.logstores.store.records import DISCARD_LOG
-from slsrt.runtime.processors import ProcessorLog, ProcessorRunner, describe_fate
+from slsrt.runtime.processors import ProcessorRunner, describe_fate
 from slsrt.runtime.records import GroupResult
 from slsrt.runtime.routing import Router
 from slsrt.runtime.tally import ProblemKey, Tally
@@ -60,7 +60,6 @@ class StoreSink:
         self._held: dict[int, tuple[int, leases.ShardLease]] = {}
         self._remote = RemoteWriter(store, link.job.id, link.remotes, link.delivery)
         self._isolates_events = False
-        self._processor_log = ProcessorLog()
         self._forget()
 
     def begin(self, lease: Lease) -> None:
@@ -127,7 +126,6 @@ class StoreSink:
     def _warn_of_processors(self, tally: Tally) -> None:
         for write in self._writes:
             if processed := write.processed:
-                self._processor_log.written(write.destination, processed)
                 for fate, why in processed.warnings.items():
                     what = describe_fate(write.destination, fate)
                     key = ProblemKey("WARNING", None, what)
