@@ -270,3 +270,43 @@ def test_versions_and_ids_never_merge_and_measures_stay_numbers(tmp_path, sql, q
     write_files(tmp_path / "more", LOOKALIKES)
     tables = {name: str(tmp_path / "more" / name) for name in "tuw"}
     assert [value for [value] in sql(query, tables=tables)] == expected
+
+
+LATENCIES = {
+    "t/dt=1/a.jsonl": "".join(
+        json.dumps({"ms": ms, "status": status, "path": path}) + "\n"
+        for ms, status, path in [("99", "404", "/a"), ("628", "200", "/b"), ("7", "200", "/c")]
+    ),
+    "t/dt=2/a.jsonl": '{"ms": "-", "status": "502", "path": "/d"}\n',
+    "u/a.csv": "n\n9\n10\n",
+}
+
+
+@pytest.fixture
+def latencies(tmp_path):
+    write_files(tmp_path / "more", LATENCIES)
+    return {name: str(tmp_path / "more" / name) for name in "tu"}
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("SELECT max(ms) ms FROM t WHERE dt = '1'", [628]),
+        ("SELECT ms FROM t WHERE dt = '1' ORDER BY 1", [7, 99, 628]),
+        ("SELECT path FROM (SELECT path, ms m FROM t WHERE dt = '1') x WHERE m > '100'", ["/b"]),
+        ("SELECT arg_max(if(status = '200', ms, NULL), path) FROM t WHERE dt = '1'", ["/b"]),
+        ("SELECT status FROM t GROUP BY status ORDER BY status", ["200", "404", "502"]),
+        ("SELECT ms FROM t WHERE ms > 100", ["628"]),
+        ("SELECT CAST(ms AS BIGINT) ms FROM t ORDER BY ms DESC LIMIT 1", [628]),
+        ("SELECT max(ms) FROM (SELECT CAST(ms AS STRING) ms FROM t) x", ["99"]),
+        ("SELECT count(*) FROM u WHERE n <> '' AND n NOT IN ('-', 'n/a')", [2]),
+    ],
+)
+def test_numbers_are_never_sorted_as_text_unasked(sql, latencies, query, expected):
+    assert [value for [value] in sql(query, tables=latencies)] == expected
+
+
+@pytest.mark.parametrize("query", ["SELECT max(ms) FROM t", "SELECT max(n) FROM u WHERE n <> '-'"])
+def test_sorting_numbers_that_must_stay_text_is_refused(sql, latencies, query):
+    with pytest.raises(QueryError, match=r"(?s)1:12: error\[text-order.*CAST\(\w+ AS DOUBLE\)"):
+        sql(query, tables=latencies)

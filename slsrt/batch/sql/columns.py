@@ -12,7 +12,8 @@ from slsrt.batch.schema import Schema
 from slsrt.batch.splits import Split, Stretch, split_by_count
 from slsrt.batch.sql.binding import BoundQuery, bind, declare_tables
 from slsrt.batch.sql.identifiers import TableColumn, find_identifiers
-from slsrt.batch.sql.inference import Findings, InferenceTask, merge_findings, schema_of
+from slsrt.batch.sql.inference import Findings, InferenceTask, Spellings, merge_findings, schema_of
+from slsrt.batch.sql.ordering import refuse_missorting, unquote_sorted
 from slsrt.batch.sql.plan import TablePlan
 from slsrt.batch.sql.query import (
     names_that_may_be_outer,
@@ -70,18 +71,33 @@ class Binder:
         return bound
 
     def _schemas(self, plans: Sequence[TablePlan]) -> dict[str, Schema]:
-        schemas, findings = {}, {}
-        for name, table, _, splits, headers in plans:
-            if not table.schema:
-                findings[name] = self._infer(headers, splits)
-            schemas[name] = table.schema or schema_of(findings[name], table.partition_columns)
+        findings = {plan.name: self._findings(plan) for plan in plans if not plan.table.schema}
+
+        def as_found() -> dict[str, Schema]:
+            return {
+                name: table.schema or schema_of(findings[name], table.partition_columns)
+                for name, table, *_ in plans
+            }
+
         with self.query.refusing():
-            identifiers = find_identifiers(ColumnUses(self.query.tree), schemas, findings)
-        for name, column in identifiers:
-            schemas[name] = Schema(schemas[name].columns | {column: "STRING"})
+            uses = ColumnUses(self.query.tree)
+            unquote_sorted(uses, as_found(), findings)
+            schemas = as_found()
+            identifiers = find_identifiers(uses, schemas, findings)
+            for name, column in identifiers:
+                schemas[name] = Schema(schemas[name].columns | {column: "STRING"})
+            refuse_missorting(uses, schemas, findings)
         for plan in plans:
             self._explain_columns(plan, findings.get(plan.name, {}), identifiers)
         return schemas
+
+    def _findings(self, plan: TablePlan) -> Findings:
+        found = self._infer(plan.headers, plan.splits)
+        overruled = {name.lower() for name in plan.table.partition_columns}
+        return {
+            name: Spellings() if name.lower() in overruled else spellings
+            for name, spellings in found.items()
+        }
 
     def _explain_columns(
         self, plan: TablePlan, findings: Findings, identifiers: Collection[TableColumn]
@@ -96,10 +112,12 @@ class Binder:
                     f"{plan.name}.{name} is a partition column, so its folder's value overrules "
                     "the records' own field of that name"
                 )
-            elif (plan.name, name) in identifiers or spellings.is_ambiguous:
+            elif (plan.name, name) in identifiers or (
+                spellings.is_ambiguous and not spellings.is_quoted
+            ):
                 self._say(
                     f"{plan.name}.{name} is STRING, since as numbers its values might merge, as "
-                    "1.10 and 1.1 would; to sort it as a number, CAST it or give it a schema"
+                    "1.10 and 1.1 would, or be compared with text; for a number, CAST it"
                 )
 
     def _is_doubtful(self, plan: TablePlan, schema: Schema) -> bool:

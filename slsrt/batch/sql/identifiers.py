@@ -64,6 +64,9 @@ def _merging(
         quoted = Spellings()
         quoted.add({text})
         together.merge(quoted)
+    if match.is_negated and (together.has_text or together.has_placeholders):
+        yield from numbers  # As a double, the text in `n <> '-'` is NULL, and no row would pass.
+        return
     meets_long_id = meets_text or together.has_long_integers
     for spellings in numbers.values():
         together.merge(spellings)

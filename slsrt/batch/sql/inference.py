@@ -25,6 +25,7 @@ _SCIENTIFIC: Final = re.compile(r"-?[0-9](?:\.[0-9]+[eE][-+]?|[eE][-+])[0-9]{1,3
 _EXACT_DIGITS: Final = 15
 """A double tells apart any two numbers of this many digits."""
 _MOST_WHOLE_NUMBERS: Final = 4096
+_PLACEHOLDERS: Final = frozenset({"", "-", "n/a", "null", "none"})
 
 
 @dataclass(slots=True)
@@ -32,6 +33,12 @@ class Spellings:
     """How one column's values are written. It does not depend on how they were split."""
 
     has_text: bool = False
+    has_placeholders: bool = False
+    """A value such as `-` stands for none. It does not count as text."""
+    is_quoted: bool = False
+    """Its source says that a value is text, as a rule's output says of them all."""
+    has_signs: bool = False
+    """A number is negative, or has an exponent."""
     has_long_integers: bool = False
     has_doubles: bool = False
     has_padding: bool = False
@@ -48,10 +55,15 @@ class Spellings:
     def add(self, texts: set[str]) -> None:
         integers = set(filter(_SHORT_INTEGER.fullmatch, texts))
         _grow(self.integers, integers)
+        self.whole_lengths.update(map(len, integers))
+        self.has_signs |= min(integers, default="0").startswith("-")
         self.has_text = self.has_text or not all(map(self._add_other, texts - integers))
 
     def merge(self, other: "Spellings") -> None:
         self.has_text |= other.has_text
+        self.has_placeholders |= other.has_placeholders
+        self.is_quoted |= other.is_quoted
+        self.has_signs |= other.has_signs
         self.has_long_integers |= other.has_long_integers
         self.has_doubles |= other.has_doubles
         self.has_padding |= other.has_padding
@@ -65,7 +77,8 @@ class Spellings:
     @property
     def type(self) -> str:
         has_numbers = self.integers or self.has_long_integers or self.has_doubles
-        if self.has_text or self.is_ambiguous or bool(self.booleans) == bool(has_numbers):
+        is_text = self.has_text or self.has_placeholders or self.is_quoted
+        if is_text or self.is_ambiguous or bool(self.booleans) == bool(has_numbers):
             return "STRING"
         if self.booleans:
             is_uniform = len({text.lower() for text in self.booleans}) == len(self.booleans)
@@ -82,6 +95,12 @@ class Spellings:
         return may_share or self.is_unevenly_padded or self.has_long_integers
 
     @property
+    def missorts_as_text(self) -> bool:
+        """Whether it holds numbers whose order as text may be wrong, as that of 9 and 10 is."""
+        is_uneven = self.has_signs or len(self.whole_lengths) > 1
+        return is_uneven and not (self.has_text or self.booleans)
+
+    @property
     def is_unevenly_padded(self) -> bool:
         return self.has_padding and len(self.fraction_lengths) > 1
 
@@ -92,6 +111,10 @@ class Spellings:
 
     def _add_other(self, text: str) -> bool:
         """Note a value that is not a short integer. Return False if it can only be text."""
+        if text.lower() in _PLACEHOLDERS:
+            self.has_placeholders = True
+            return True
+        self.has_signs |= text[0] == "-"
         if found := _FRACTION.fullmatch(text):
             whole, fraction = found.groups()
             self.has_doubles = True
@@ -105,9 +128,10 @@ class Spellings:
             return len(text) <= _EXACT_DIGITS or _is_exact(text)
         if _LONG_INTEGER.fullmatch(text):
             self.has_long_integers = True
+            self.whole_lengths.add(len(text))
             return abs(int(text)) < 2**63
         if _SCIENTIFIC.fullmatch(text):
-            self.has_doubles = self.has_measures = True
+            self.has_doubles = self.has_measures = self.has_signs = True
             return _is_exact(text)
         if is_boolean := text.lower() in ("true", "false"):
             self.booleans.add(text)
@@ -138,10 +162,12 @@ class InferenceTask:
         for name, texts in values.items():
             is_wanted = self.mentioned is None or name.lower() in self.mentioned
             spellings = findings[name]
-            if not spellings.has_text and is_wanted and set(map(type, texts)) == {UntypedText}:
-                spellings.add(set(filter(None, texts)))
-            else:
+            if spellings.has_text or not is_wanted:
                 spellings.has_text = True
+            else:
+                spellings.is_quoted |= set(map(type, texts)) != {UntypedText}
+                # An empty cell is NULL, but a quoted value that is empty is text.
+                spellings.add({text for text in texts if text or type(text) is not UntypedText})
 
 
 def merge_findings(headers: Iterable[str], findings: Iterable[Findings]) -> Findings:
