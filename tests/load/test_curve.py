@@ -32,7 +32,7 @@ def read(folder, text, **settings):
         table(TIMES[::-1], RATES[::-1]),
         "Traffic on the day\n\n" + table(header="Time,Ingest (MB/s)"),
         '\ufeffsep=,\r\n"Time","sum(rate(in[5m]))"\r\n'
-        + table(rates=("512 KiB/s", "2.25 MiB/s", "1 MB/s"), header=""),
+        + table(rates=("512 KiB/s", "2.25 MiB/s", "1 MiB/s"), header=""),
         table(rates=("0,5", "2,25", "1"), header="Zeit;MB/s", mark=";"),
         table(rates=('"524,288"', '"2,359,296"', '"1,048,576"'), header="time,bytes_per_second"),
         table(rates=("30", "135", "60"), header="time,MB/min"),
@@ -49,6 +49,15 @@ def test_every_way_to_save_a_curve_gives_the_same_one(tmp_path, text):
     curve = read(tmp_path, text)
     assert curve.points == POINTS
     assert curve.start == Clock(86100, dt.date(2025, 11, 11))
+
+
+@pytest.mark.parametrize(
+    ("header", "least", "thousand"),
+    [("Time,in", "0.5 MB/s", 1000), ("time,in", "500 kB/s", 1000), ("time,in", "0.5 MB/s", 1024)],
+)
+def test_grafanas_units_count_in_thousands(tmp_path, header, least, thousand):
+    curve = read(tmp_path, table(rates=(least, "2 MB/s", "1 GB/s"), header=header))
+    assert [rate for _, rate in curve.points] == [thousand**2 / 2, 2 * thousand**2, thousand**3]
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from slsrt.load.curve.times import read_times
 MOST_POINTS = 100_000
 
 _TIME_NAMES = ("time", "timestamp", "datetime", "__time__", "时间")
+_GRAFANA_TIME = ["Time"]
 _DATE_NAMES = ("date", "day", "日期")
 _NO_VALUE = frozenset({"", "-", "null", "nan", "n/a", "#n/a", "na", "none", "undefined", "no data"})
 _DATE_AND_TIME = re.compile(r"\d:\d\d|^\d{4}-\d\d|^[\d.,]+$")
@@ -92,7 +93,12 @@ class _CurveTable:
         by_line, kinds = dict.fromkeys((line for line, _ in rows), 0.0), set()
         for column in columns:
             filled = [Cell(line, row[column]) for line, row in rows if _has(row, column)]
-            rates, counts_events = read_rates(filled, self._unit(column), self._settings.decimal)
+            rates, counts_events = read_rates(
+                filled,
+                self._unit(column),
+                self._settings.decimal,
+                is_grafanas=time_columns == _GRAFANA_TIME,
+            )
             kinds.add(counts_events)
             for cell, rate in zip(filled, rates, strict=True):
                 by_line[cell.line] += rate * self._settings.factor

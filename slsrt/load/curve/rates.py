@@ -38,7 +38,7 @@ class RateUnit(NamedTuple):
     counts_events: bool
 
 
-def find_unit(text: str) -> RateUnit | None:
+def find_unit(text: str, *, in_thousands: bool = False) -> RateUnit | None:
     """Find a unit anywhere in a heading, such as "Ingest (MB/s)"."""
     if _BITS.search(text):
         raise ValueError("counts bits, and a curve is in bytes or events")
@@ -46,8 +46,9 @@ def find_unit(text: str) -> RateUnit | None:
         return None
     if match["bare"] is not None and match.start() and not match["prefix"]:
         return None  # It is some unknown thing a second.
-    prefix = (match["prefix"] or match["short_prefix"] or "")[:1].lower()
-    amount = (_SIZES if match["bytes"] else _MULTIPLES)[prefix]
+    prefix = (match["prefix"] or match["short_prefix"] or "").lower()
+    is_binary = match["bytes"] and (prefix.endswith("i") or not in_thousands)
+    amount = (_SIZES if is_binary else _MULTIPLES)[prefix[:1]]
     return RateUnit(amount / _PERIODS[(match["period"] or "s").lower()], not match["bytes"])
 
 
@@ -56,7 +57,7 @@ def is_quantity(text: str) -> bool:
 
 
 def read_rates(
-    cells: Sequence[Cell], usual: RateUnit | None, decimal: DecimalMark | None
+    cells: Sequence[Cell], usual: RateUnit | None, decimal: DecimalMark | None, *, is_grafanas: bool
 ) -> tuple[list[float], bool]:
     """Return the rates by the second, and whether they count events. A cell may have its unit."""
     parts = []
@@ -65,7 +66,9 @@ def read_rates(
             raise BadCell(cell, "is not a rate: a number that is not negative")
         parts.append((cell, re.sub(r"['\s]", "", match[1]), match[2] or "", match[3]))
     decimal = decimal or _decimal_mark([(cell, digits) for cell, digits, *_ in parts])
-    units = [_own_unit(cell, suffix) for cell, _, _, suffix in parts]
+    # Grafana writes kB and MB for thousands, and KiB and MiB for 1,024s.
+    in_thousands = is_grafanas or any(suffix.startswith("kB") for *_, suffix in parts)
+    units = [_own_unit(cell, suffix, in_thousands=in_thousands) for cell, _, _, suffix in parts]
     stated = next(filter(None, units), usual)
     rates = []
     for (cell, digits, exponent, suffix), own in zip(parts, units, strict=True):
@@ -79,11 +82,11 @@ def read_rates(
     return rates, bool(stated and stated.counts_events)
 
 
-def _own_unit(cell: Cell, suffix: str) -> RateUnit | None:
+def _own_unit(cell: Cell, suffix: str, *, in_thousands: bool) -> RateUnit | None:
     if suffix.lower() in _MULTIPLES:
         return None
     try:
-        unit = find_unit(suffix)
+        unit = find_unit(suffix, in_thousands=in_thousands)
     except ValueError as error:
         raise BadCell(cell, str(error)) from None
     if unit is None or not _UNIT.fullmatch(suffix):
