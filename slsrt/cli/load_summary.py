@@ -11,11 +11,13 @@ def describe_report(report: Report) -> Iterator[str]:
     yield report.verdict
     yield from (f"  - {finding}" for finding in report.findings)
     events = report.events
-    audit = f"; {report.lost:,} lost, {report.duplicated:,} duplicated"
+    audit = ", as estimated from the sample"
+    if report.mode == "real":
+        audit = f"; {report.lost:,} lost, {report.duplicated:,} duplicated"
     yield (
         f"\n{events.written:,} events written, {events.accept:,} read, {events.dropped:,} dropped, "
         f"{events.failed:,} failed; {events.delivered:,} delivered, {events.discarded:,} "
-        f"discarded{audit if report.mode == 'real' else ', as estimated from the sample'}"
+        f"discarded{audit}"
     )
     for check in report.checks:
         value = "never" if check.seconds is None else seconds(check.seconds)

@@ -208,8 +208,8 @@ class EngineModel:
         return Run(
             recorder=recorder,
             events=estimated_events(recorder),
-            lost=round(sum(job.skipped_groups * events for job, events in sizes)),
-            duplicated=round(sum(job.repeated_groups * events for job, events in sizes)),
+            lost=round(sum(job.skipped_groups * events for job, events in sizes)) or None,
+            duplicated=round(sum(job.repeated_groups * events for job, events in sizes)) or None,
         )
 
     def _play(self, give_up_past_lag: float) -> float:

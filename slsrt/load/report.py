@@ -112,8 +112,8 @@ class Report(Struct, kw_only=True):
     """This is the longest that a write waited for the source's quota. Lag includes it."""
     passes_limit_at_seconds: float | None = None
     """A job that is falling behind would pass its limit of lag then, if the traffic went on."""
-    lost: int
-    duplicated: int
+    lost: int | None
+    duplicated: int | None
     could_repeat: int
     """The service saves checkpoints at intervals, and so could have sent this many twice."""
     kept_pace: bool | None

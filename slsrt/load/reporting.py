@@ -30,7 +30,7 @@ def report_on(test: LoadTest, run: Run) -> Report:
     troubles = [text for verdict in verdicts for text in verdict.troubles()]
     troubles += project_overloads(test)
     is_sound = recorder.drained_at is not None and not (run.lost or run.duplicated or troubles)
-    loss = f"The job lost {counted(run.lost, 'event')} and duplicated {run.duplicated:,}."
+    loss = f"The job lost {counted(run.lost or 0, 'event')} and duplicated {run.duplicated or 0:,}."
     on_shards = list(shard_findings(test, recorder, baseline))
     findings = [*map(worst.about_job, worst.findings), *on_shards]
     for other in others:

@@ -26,8 +26,9 @@ class Run:
     recorder: Recorder
     events: Mapping[str, EventCounts]
     """They are kept by job."""
-    lost: int = 0
-    duplicated: int = 0
+    lost: int | None = None
+    duplicated: int | None = None
+    """These two are None unless the events were looked for, or a commit was seen out of place."""
     model: Literal["engine", "flow"] = "engine"
     kept_pace: bool | None = None
     """It is true if the machine was quick enough for a real run to describe the service."""

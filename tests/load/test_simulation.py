@@ -191,7 +191,7 @@ def test_a_crash_could_repeat_all_since_the_visible_checkpoint(tmp_path, at, sec
     report = simulated(tmp_path, text)
     per_second = report.events.written / 50
     assert report.could_repeat / per_second == approx(seconds_unsaved, abs=0.3)
-    assert (report.lost, report.duplicated) == (0, 0)
+    assert (report.lost, report.duplicated) == (None, None)
 
 
 def test_a_job_that_cannot_drain_in_time_fails(tmp_path):
@@ -231,7 +231,7 @@ def test_any_events_end_drained_and_no_sooner_than_the_workers_allow(plain, mode
             most_workers = max(most_workers, len(source.writable))
     run = simulate(plain.varied(structs.replace(plain.scenario, events=tuple(events), model=model)))
     (counts,) = run.events.values()
-    assert (run.lost, run.duplicated, counts.unread) == (0, 0, 0)
+    assert (run.lost, run.duplicated, counts.unread) == (None, None, 0)
     assert run.recorder.drained_at >= max(40 / most_workers, 20) - 1
 
 
