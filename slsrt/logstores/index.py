@@ -69,7 +69,7 @@ class IndexKey(Splitting, frozen=True, kw_only=True):
             raise ValueError(f"a {self.type} key needs a token list, even an empty one")
 
 
-class Index(Struct, frozen=True, kw_only=True):
+class LogstoreIndex(Struct, frozen=True, kw_only=True):
     line: FullText | None = None
     keys: dict[str, IndexKey] | None = None
     max_text_len: Annotated[int, Meta(ge=0, le=16_384)] | None = None
@@ -79,7 +79,7 @@ class Index(Struct, frozen=True, kw_only=True):
             raise ValueError("an index needs line or keys")
 
     @classmethod
-    def of(cls, config: IndexJson) -> "Index":
+    def of(cls, config: IndexJson) -> "LogstoreIndex":
         """Raise msgspec.ValidationError if the config is no index."""
         return msgspec.convert(config, cls, strict=False)
 

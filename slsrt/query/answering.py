@@ -14,7 +14,7 @@ from slsrt.core.events import TIME, TIME_NS
 from slsrt.logstores.store import Store
 from slsrt.query.analysis import analyse, is_sql
 from slsrt.query.grammar import Text, has_phrase, parse_query, terms, without_phrases
-from slsrt.query.hits import Answer, QueryError
+from slsrt.query.hits import Answer, BadQueryError
 from slsrt.query.ordering import ordered_events
 from slsrt.query.request import SCAN_MODE, QueryRequest
 from slsrt.query.results import (
@@ -51,16 +51,18 @@ def answer_query(
         statement = statement[session.end() :]
     scan = Scan.of(store, (project, logstore), search, request)
     if statement and has_phrase(search):
-        raise QueryError("cannot use a phrase together with SQL or SPL; LIKE finds one there")
+        raise BadQueryError("cannot use a phrase together with SQL or SPL; LIKE finds one there")
     kind = store.logstores.get(project, logstore).settings.inert.get("mode")
     if kind == "query" and is_sql(statement):
-        raise QueryError(f"{logstore} has the mode query, and only a standard logstore takes SQL")
+        raise BadQueryError(
+            f"{logstore} has the mode query, and only a standard logstore takes SQL"
+        )
     answer = analyse(statement, scan, logstore, files) if statement else _listed(scan)
     mode = _mode(request, answer, has_phrase(search))
     place = None
     if mode in (QueryMode.PHRASE, QueryMode.SCAN):
         if not request.forward:
-            raise QueryError("slsrt does not support paging with forward=false", "NotSupported")
+            raise BadQueryError("slsrt does not support paging with forward=false", "NotSupported")
         end_offset = request.offset + answer.processed_rows
         place = ScanPlace(request.offset, end_offset, answer.scanned_all)
     fields = dict.fromkeys(chain.from_iterable(() if answer.keys else answer.rows))
@@ -98,7 +100,7 @@ def answer_histogram(
     start, end = scan.time_range
     interval = request.interval or _interval(end - start)
     if (end - start) / interval > _MAX_BUCKETS:
-        raise QueryError(f"a histogram has at most {_MAX_BUCKETS:,} buckets; raise its interval")
+        raise BadQueryError(f"a histogram has at most {_MAX_BUCKETS:,} buckets; raise its interval")
     counts: Counter[int] = Counter()
     for batch in scan.batches([TIME]):
         counts.update(map(interval.__rfloordiv__, batch.columns[0]))  # type: ignore[arg-type]

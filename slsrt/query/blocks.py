@@ -9,7 +9,7 @@ from typing import Final, NamedTuple, TypeVar
 from slsrt.core.events import TIME, TIME_NS, TOPIC, Event
 from slsrt.core.units import MB
 from slsrt.logstores.columns import GroupColumns
-from slsrt.logstores.index import Index
+from slsrt.logstores.index import LogstoreIndex
 from slsrt.logstores.loggroups import decode
 from slsrt.logstores.store import Store
 from slsrt.logstores.store.errors import EntityKind, MissingError, StorageError
@@ -89,7 +89,7 @@ class Searcher:
             if config is None:
                 self.gaps.has_unindexed_logs = True
                 continue
-            fields = IndexFields(Index.of(config))
+            fields = IndexFields(LogstoreIndex.of(config))
             match = matcher(self.search, fields)
             found += [
                 IndexedSpan(span, fields, match)

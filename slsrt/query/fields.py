@@ -11,7 +11,7 @@ import msgspec
 
 from slsrt.core.events import SOURCE, TAG_PREFIX, TOPIC
 from slsrt.logstores.columns import GroupColumns, Values
-from slsrt.logstores.index import USUAL_DELIMITERS, FieldType, Index
+from slsrt.logstores.index import USUAL_DELIMITERS, FieldType, LogstoreIndex
 from slsrt.query.words import Tokenizer
 
 _USUAL_TEXT_BYTES: Final = 2048
@@ -38,7 +38,7 @@ class Field(NamedTuple):
 
 
 class IndexFields:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: LogstoreIndex) -> None:
         self.line = index.line
         self.full_text_tokenizer = (
             Tokenizer.of(index.line) if index.line else Tokenizer(USUAL_DELIMITERS)

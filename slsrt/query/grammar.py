@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from typing import Final, Literal, NamedTuple, TypeAlias
 
 from slsrt.core.events import TAG_PREFIX
-from slsrt.query.hits import QueryError
+from slsrt.query.hits import BadQueryError
 
 MAX_TERMS: Final = 128
 MAX_NESTING: Final = 50
@@ -88,7 +88,7 @@ def parse_query(query: str) -> ParsedQuery:
     search_text = _SEARCH.match(query)[0]  # type: ignore[index]
     statement = query[len(search_text) + 1 :]
     if search_text != query and not statement.strip():
-        raise QueryError("nothing follows the pipe: add a SELECT or SPL, or take it away")
+        raise BadQueryError("nothing follows the pipe: add a SELECT or SPL, or take it away")
     return ParsedQuery(_Parser(search_text).search(), search_text, statement)
 
 
@@ -156,7 +156,7 @@ class _Parser:
             raise self._error(f"the search is nested over {MAX_NESTING} deep")
         if self._accept(_NOT):
             if has_phrase(operand := self._unary(depth + 1)):
-                raise QueryError("cannot use a phrase under not")
+                raise BadQueryError("cannot use a phrase under not")
             return Not(operand)
         if not self._accept(_OPEN):
             return self._term()
@@ -213,7 +213,7 @@ class _Parser:
             self._at = _SPACE.match(self._text, found.end()).end()  # type: ignore[union-attr]
         return found
 
-    def _error(self, problem: str) -> QueryError:
+    def _error(self, problem: str) -> BadQueryError:
         rest = self._text[self._at : self._at + 20]
         place = f"character {self._at + 1}, near `{rest}`" if rest else "its end"
-        return QueryError(f"cannot read the search at {place}: {problem}", "InvalidQueryString")
+        return BadQueryError(f"cannot read the search at {place}: {problem}", "InvalidQueryString")

@@ -17,7 +17,7 @@ QUERY_MEMORY_BYTES: Final = 1024 * MB
 SqlType: TypeAlias = Literal["varchar", "bigint", "double"]
 
 
-class QueryError(SlsrtError):
+class BadQueryError(SlsrtError):
     """A query is refused. The code is the service's."""
 
     def __init__(self, message: str, code: str = "ParameterInvalid") -> None:
@@ -32,7 +32,7 @@ class TimeRange(NamedTuple):
     end: int
 
 
-class Page(NamedTuple):
+class Paging(NamedTuple):
     """The part of a list of logs that the caller asked for. SQL ignores it."""
 
     offset: int = 0
@@ -68,7 +68,7 @@ class Hits(Protocol):
     def time_range(self) -> TimeRange: ...
 
     @property
-    def page(self) -> Page: ...
+    def page(self) -> Paging: ...
 
     def batches(self, names: Sequence[str]) -> Iterator[ColumnBatch]:
         """Yield the named columns, in no set order of rows. No batch is empty.

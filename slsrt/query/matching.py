@@ -9,7 +9,7 @@ from typing import Final, TypeAlias
 from slsrt.core.events import SOURCE
 from slsrt.query.fields import Field, FieldReader, IndexFields, numbers_among
 from slsrt.query.grammar import And, Comparison, Not, Or, Search, Text, map_terms
-from slsrt.query.hits import QueryError
+from slsrt.query.hits import BadQueryError
 from slsrt.query.words import Pattern, Tokenizer, raw_needle
 
 MAX_WILDCARD_WORD: Final = 64
@@ -55,7 +55,7 @@ def _resolved(fields: IndexFields, search: Text | Comparison) -> Search:
     assert search.name is not None
     if not (field := fields.find(SOURCE if search.name == "source" else search.name)):
         # Programs look for the first sentence, which is the service's.
-        raise QueryError(
+        raise BadQueryError(
             f"key ({search.name[:128]}) is not config as key value config. Add the field to the "
             "index, as `slsrt index` does; or if the ':' is part of a word, use double quotes"
         )
@@ -101,9 +101,11 @@ def _check_wildcards(term: Text, tokenizer: Tokenizer) -> None:
     words = tokenizer.words(term.text, wildcards=True) or re.findall(r"\*+", term.text)
     for word in filter(re.compile(r"[*?]").search, words):
         if word[0] in "*?":
-            raise QueryError(f"a word cannot start with a wildcard, as `{word[:70]}` does")
+            raise BadQueryError(f"a word cannot start with a wildcard, as `{word[:70]}` does")
         if len(word) > MAX_WILDCARD_WORD:
-            raise QueryError(f"a word with a wildcard has at most {MAX_WILDCARD_WORD} characters")
+            raise BadQueryError(
+                f"a word with a wildcard has at most {MAX_WILDCARD_WORD} characters"
+            )
 
 
 def _all(matchers: list[Matcher], reader: FieldReader) -> Mask:

@@ -14,7 +14,7 @@ from slsrt.processes.garbage import reuse_freed_memory
 from slsrt.processes.interface import ProcessDied
 from slsrt.processes.local import LocalLauncher
 from slsrt.processes.pool import ProcessPool
-from slsrt.query.hits import QUERY_MEMORY_BYTES, QUERY_SECONDS, QueryError
+from slsrt.query.hits import QUERY_MEMORY_BYTES, QUERY_SECONDS, BadQueryError
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ _NICENESS: Final = 5
 _ADVICE: Final = "narrow its time range or its search"
 
 
-class TooManyQueriesError(QueryError):
+class TooManyQueriesError(BadQueryError):
     pass
 
 
@@ -64,13 +64,13 @@ class QueryProcesses:
             cause = f"was stopped after {self._seconds:g} s"
         except ProcessDied as died:
             if not died.death.hung:
-                raise QueryError(f"the query's process {died.death}", "QueryFailed") from None
+                raise BadQueryError(f"the query's process {died.death}", "QueryFailed") from None
             cause = died.death.cause
         else:
             return result
         finally:
             self._queries -= 1
-        raise QueryError(f"the query {cause}; {_ADVICE}", "QueryLimitExceed")
+        raise BadQueryError(f"the query {cause}; {_ADVICE}", "QueryLimitExceed")
 
 
 def _call(folder: Path, query: Callable[[Store], T]) -> T:

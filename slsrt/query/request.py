@@ -4,7 +4,7 @@ from typing import Annotated, Final
 
 from msgspec import Meta, Struct, field
 
-from slsrt.query.hits import QueryError, TimeRange
+from slsrt.query.hits import BadQueryError, TimeRange
 
 MAX_LINE: Final = 100
 SCAN_MODE: Final = "mode=scan"
@@ -42,7 +42,7 @@ class QueryRequest(Struct, frozen=True, kw_only=True, rename="camel"):
     def check(self) -> None:
         if (self.start, self.from_ns) >= (self.end, self.to_ns):
             message = f"from must come before to, and {self.start} is not before {self.end}"
-            raise QueryError(message, "InvalidTimeRange")
+            raise BadQueryError(message, "InvalidTimeRange")
         if self.session and self.session.replace(" ", "").strip(";").lower() != SCAN_MODE:
             message = f"slsrt does not support the session {self.session[:40]!r}"
-            raise QueryError(message, "NotSupported")
+            raise BadQueryError(message, "NotSupported")

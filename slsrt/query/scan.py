@@ -9,13 +9,13 @@ from typing import Any, Final, Self
 from msgspec import structs
 
 from slsrt.core.events import TIME, TOPIC, Event
-from slsrt.logstores.index import Index
+from slsrt.logstores.index import LogstoreIndex
 from slsrt.logstores.loggroups import Encoding
 from slsrt.logstores.store import Store
 from slsrt.query.blocks import Block, Searcher
 from slsrt.query.fields import Field, IndexFields
 from slsrt.query.grammar import Search
-from slsrt.query.hits import ColumnBatch, IndexColumn, Page, SqlType, TimeRange
+from slsrt.query.hits import ColumnBatch, IndexColumn, Paging, SqlType, TimeRange
 from slsrt.query.matching import resolve
 from slsrt.query.ordering import ordered_events
 from slsrt.query.request import MAX_LINE, QueryRequest
@@ -35,7 +35,7 @@ class Scan:
     def of(
         cls, store: Store, place: tuple[str, str], search: Search, request: QueryRequest
     ) -> Self:
-        fields = IndexFields(Index.of(store.indexes.get(*place).config))
+        fields = IndexFields(LogstoreIndex.of(store.indexes.get(*place).config))
         return cls(Searcher(store, place, resolve(search, fields), request), fields)
 
     @cached_property
@@ -61,8 +61,8 @@ class Scan:
         return self.searcher.request.time_range
 
     @property
-    def page(self) -> Page:
-        return Page(self.searcher.request.offset, min(self.searcher.request.line, MAX_LINE))
+    def page(self) -> Paging:
+        return Paging(self.searcher.request.offset, min(self.searcher.request.line, MAX_LINE))
 
     def earlier(self, seconds: int, end: int | None = None) -> Self:
         now = self.searcher.request

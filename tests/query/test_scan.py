@@ -16,7 +16,7 @@ from slsrt.logstores.store import Store
 from slsrt.logstores.store.errors import NoIndexError
 from slsrt.query import blocks, processes
 from slsrt.query.grammar import EVERYTHING
-from slsrt.query.hits import ColumnBatch, IndexColumn, QueryError
+from slsrt.query.hits import BadQueryError, ColumnBatch, IndexColumn
 from slsrt.query.processes import QueryProcesses, TooManyQueriesError
 from slsrt.query.results import QueryMode, ScanPlace
 from slsrt.query.scan import Scan
@@ -179,7 +179,7 @@ def test_a_query_is_limited_by_nanoseconds_topic_and_shard(store):
     assert logstore.ids() == ["b", "c", "a"]
     assert logstore.ids(start=7, end=7, from_ns=5, to_ns=9) == ["c"]
     assert logstore.ids(topic="tf") == logstore.ids(shard=1) == ["a"]
-    with pytest.raises(QueryError, match="from must come before to"):
+    with pytest.raises(BadQueryError, match="from must come before to"):
         logstore.query(start=7, end=7)
 
 
@@ -201,7 +201,7 @@ def test_buckets_depend_on_the_range_alone(store):
     assert (buckets[:2], buckets[-1]) == ([(995, 1000, 2), (1000, 1010, 1)], (1110, 1115, 1))
     assert len(logstore.histogram(start=0, end=1000, interval=250)) == 4
     assert 50 < len(logstore.histogram()) <= 61
-    with pytest.raises(QueryError, match="at most 10,000 buckets"):
+    with pytest.raises(BadQueryError, match="at most 10,000 buckets"):
         logstore.histogram(interval=1)
 
 
@@ -264,11 +264,11 @@ def test_a_query_past_a_limit_is_stopped_and_the_next_one_runs(store, monkeypatc
             await asyncio.sleep(0)
             with pytest.raises(TooManyQueriesError):
                 await queries.run(count_projects)
-            with pytest.raises(QueryError, match="stopped at over 150 MB of memory"):
+            with pytest.raises(BadQueryError, match="stopped at over 150 MB of memory"):
                 await hoarding
             assert await queries.run(count_projects) == 1
             queries._seconds = 0.05
-            with pytest.raises(QueryError, match=r"stopped after 0\.05 s"):
+            with pytest.raises(BadQueryError, match=r"stopped after 0\.05 s"):
                 await queries.run(hoard)
         finally:
             queries.close()

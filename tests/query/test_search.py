@@ -4,7 +4,7 @@ import pytest
 
 from slsrt.logstores.index import index_with
 from slsrt.query.grammar import parse_query
-from slsrt.query.hits import QueryError
+from slsrt.query.hits import BadQueryError
 from tests.query.searching import Logstore
 
 FIELDS = dict.fromkeys(["id", "msg", "file name", "source", "__tag__:zone"], "text")
@@ -103,7 +103,7 @@ def test_a_search_finds(logstore, query, ids):
     ],
 )
 def test_a_bad_search_is_refused(logstore, query, message):
-    with pytest.raises(QueryError) as refusal:
+    with pytest.raises(BadQueryError) as refusal:
         logstore.query(query)
     assert message in str(refusal.value)
 
@@ -128,7 +128,7 @@ def test_json_leaves_are_limited_by_depth_or_by_the_list(store):
     logstore.put({"id": "1", "all": '{"a": {"b": "x", "c": {"d": "x"}}}', "none": '{"a": "x"}'})
     assert logstore.ids("all.a.b:x") == ["1"]
     for query in "all.a.c.d:x", "none.a:x":
-        with pytest.raises(QueryError, match="is not config"):
+        with pytest.raises(BadQueryError, match="is not config"):
             logstore.query(query)
 
 

@@ -10,7 +10,7 @@ from slsrt.api.http.messages import Request
 from slsrt.api.service import Service
 from slsrt.core.units import KB
 from slsrt.logstores.http.errors import ApiError
-from slsrt.logstores.index import REINDEXING_JOB, Index, IndexJson, Reindexing
+from slsrt.logstores.index import REINDEXING_JOB, IndexJson, LogstoreIndex, Reindexing
 from slsrt.logstores.store.errors import NoIndexError
 
 _BAD_INDEX: Final = "IndexInfoInvalid"
@@ -69,7 +69,7 @@ def _config(request: Request) -> IndexJson:
         raise ApiError(_BAD_INDEX, f"an index is at most {_MAX_BYTES} bytes of JSON")
     config = request.json(IndexJson, _BAD_INDEX, any_size=True)
     try:
-        Index.of(config)
+        LogstoreIndex.of(config)
     except msgspec.ValidationError as error:
         code = "ParameterInvalid" if "field `type`" in str(error) else _BAD_INDEX
         raise ApiError(code, f"bad index: {error}") from None

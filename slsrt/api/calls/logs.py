@@ -23,7 +23,7 @@ from slsrt.logstores.http.client import JSON
 from slsrt.logstores.http.errors import LOG_GROUP_DAMAGED, READ_ON_FROM, ApiError
 from slsrt.logstores.loggroups import PackedGroup, log_count, raw_bytes
 from slsrt.logstores.store.errors import EntityKind
-from slsrt.logstores.store.logs import PAGE_BYTES, Page
+from slsrt.logstores.store.logs import PAGE_BYTES, GroupPage
 from slsrt.logstores.store.processors import Processor
 from slsrt.logstores.store.records import ProcessorKind
 
@@ -86,7 +86,7 @@ def _processor(service: Service, request: Request) -> Processor | None:
 
 
 def _filter(
-    service: Service, request: Request, logstore: str, processor: Processor, page: Page
+    service: Service, request: Request, logstore: str, processor: Processor, page: GroupPage
 ) -> AwaitedReply[Reply]:
     """The cursor passes the whole page, however little of it the SPL lets through."""
     groups = _groups(page)
@@ -104,18 +104,18 @@ def _filter(
     return AwaitedReply(make)
 
 
-def _pulled(request: Request, page: Page) -> Reply:
+def _pulled(request: Request, page: GroupPage) -> Reply:
     headers = _position_headers(page)
     if page.groups:
         headers["x-log-read-last-cursor"] = str(FIRST_NUMBER + page.groups[-1].position)
     return _format(request).reply(_groups(page), headers)
 
 
-def _groups(page: Page) -> list[PackedGroup]:
+def _groups(page: GroupPage) -> list[PackedGroup]:
     return [group.packed for group in page.groups]
 
 
-def _position_headers(page: Page) -> dict[str, str]:
+def _position_headers(page: GroupPage) -> dict[str, str]:
     return {
         "x-log-cursor": to_cursor(page.next_position),
         "x-log-cursor-time": str(_cursor_time(page)),
@@ -136,7 +136,7 @@ def _read(
     count: int,
     *,
     is_filtered: bool = False,
-) -> Page:
+) -> GroupPage:
     place = request.project, logstore, shard_number(shard)
     end = service.store.shards.get(*place).end
     if "cursor" not in request.query:
@@ -164,7 +164,7 @@ def _charge_read(service: Service, project: str, logstore: str, shard: int, size
     meter.read(place, shard, size)
 
 
-def _cursor_time(page: Page) -> int:
+def _cursor_time(page: GroupPage) -> int:
     """At the end of a shard, return the time of its newest group."""
     if page.groups:
         return int(page.groups[0].received_at)

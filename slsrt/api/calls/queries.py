@@ -12,7 +12,7 @@ from slsrt.api.http.errors import invalid, unsupported
 from slsrt.api.http.messages import SMALL_BODY_BYTES, AwaitedReply, Reply, Request
 from slsrt.api.service import Service
 from slsrt.logstores.http.errors import ApiError
-from slsrt.query.hits import QueryError
+from slsrt.query.hits import BadQueryError
 from slsrt.query.processes import TooManyQueriesError
 from slsrt.query.request import QueryRequest
 
@@ -62,7 +62,7 @@ def _awaited(
             return await service.queries.run(partial(query_replies.or_refusal, reply, call))
         except TooManyQueriesError as error:
             raise ApiError("ServerBusy", str(error), HTTPStatus.SERVICE_UNAVAILABLE) from None
-        except QueryError as error:
+        except BadQueryError as error:
             raise ApiError(error.code, str(error)) from None
 
     return AwaitedReply(make)

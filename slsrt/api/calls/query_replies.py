@@ -18,7 +18,7 @@ from slsrt.logstores.http.client import JSON
 from slsrt.logstores.http.errors import ApiError
 from slsrt.logstores.store import Store
 from slsrt.logstores.store.errors import StoreError
-from slsrt.query.hits import QueryError
+from slsrt.query.hits import BadQueryError
 from slsrt.query.request import QueryRequest
 from slsrt.query.results import QueryResult
 
@@ -44,7 +44,7 @@ def or_refusal(reply: Callable[[Store, QueryCall], Reply], call: QueryCall, stor
         return reply(store, call)
     except ApiError as error:
         return Reply.refusing(error)
-    except QueryError as error:
+    except BadQueryError as error:
         return Reply.refusing(ApiError(error.code, str(error)))
     except StoreError as error:
         return Reply.refusing(from_store(error))
@@ -103,7 +103,7 @@ def _result(store: Store, call: QueryCall) -> QueryResult:
 def _encoded(answer: object) -> bytes:
     if len(body := msgspec.json.encode(answer)) > MAX_REPLY_BYTES:
         message = f"the result is over {MAX_REPLY_BYTES // MB} MB; ask for fewer rows at a time"
-        raise QueryError(message, "QueryLimitExceed")
+        raise BadQueryError(message, "QueryLimitExceed")
     return body
 
 

@@ -14,10 +14,10 @@ from slsrt.api.clients.querying import log_time
 from slsrt.api.clients.tailing import latest
 from slsrt.core.event_times import TIME_BOUND
 from slsrt.core.events import TIME, Event
-from slsrt.logstores.index import FieldType, Index
+from slsrt.logstores.index import FieldType, LogstoreIndex
 from slsrt.query.fields import IndexFields, numbers_among
 from slsrt.query.grammar import EVERYTHING, Or, parse_query
-from slsrt.query.hits import QueryError
+from slsrt.query.hits import BadQueryError
 from slsrt.query.request import MAX_LINE
 from slsrt.query.results import HistogramBucket, QueryResult
 
@@ -88,7 +88,7 @@ def first_page(client: Client, search: LogSearch) -> SearchPage | None:
     span = _span(client, search)
     result = _query(client, search, span, 0)
     buckets = client.histogram(search.place, search.query, *span)
-    return SearchPage(search, span, IndexFields(Index.of(index)), buckets, result)
+    return SearchPage(search, span, IndexFields(LogstoreIndex.of(index)), buckets, result)
 
 
 def value_counts(logs: Iterable[Event]) -> dict[str, Counter[str]]:
@@ -145,7 +145,7 @@ def _span(client: Client, search: LogSearch) -> tuple[int, int]:
 
 def _quoted(text: str) -> str:
     """Quote it, unless it is plainly one word and no keyword."""
-    with suppress(QueryError):
+    with suppress(BadQueryError):
         if text.replace("_", "").replace(".", "").isalnum() and text != "in" and parse_query(text):
             return text
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

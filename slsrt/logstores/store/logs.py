@@ -26,7 +26,7 @@ from slsrt.logstores.store.records import (
 PAGE_BYTES: Final = 10 * MB
 
 
-class Page(NamedTuple):
+class GroupPage(NamedTuple):
     shard: Shard
     groups: list[StoredGroup]
     expired: int
@@ -79,7 +79,7 @@ class Logs(Repository):
         max_groups: int = 1000,
         max_bytes: int = PAGE_BYTES,
         stop: int | None = None,
-    ) -> Page:
+    ) -> GroupPage:
         """Read on until any bound is reached. The last group may pass `max_bytes`.
 
         A page ends before damage. One that starts at damage spans it, and has no groups.
@@ -97,10 +97,10 @@ class Logs(Repository):
                     after = next_intact(transaction, found, at + 1, stop)
                     end = after if isinstance(after, int) else after.position
                     damage = describe_damage(f"{project}/{logstore}", shard, range(at, end))
-                    return Page(found, [], start - position, end, damage)
+                    return GroupPage(found, [], start - position, end, damage)
                 if not row or max_bytes <= 0:
                     break
-            return Page(found, groups, start - position, start + len(groups))
+            return GroupPage(found, groups, start - position, start + len(groups))
 
     def position_at(self, project: str, logstore: str, shard: int, time: Moment | float) -> int:
         """Return the first group received at or after `time`, or else the end."""

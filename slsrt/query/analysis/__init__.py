@@ -8,10 +8,10 @@ from typing import Final
 
 from slsrt.query.analysis.answers import LIMIT_EXCEEDED, require_database
 from slsrt.query.analysis.resources import QueryResources
-from slsrt.query.hits import Answer, Hits, QueryError
+from slsrt.query.hits import Answer, BadQueryError, Hits
 from slsrt.rules.context import Context
 from slsrt.rules.diagnostics import RuleError
-from slsrt.sql import errors
+from slsrt.sql.errors import OutOfMemory, QueryError
 
 _SQL: Final = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+(?:\(|(?:select|with)\b)", re.I | re.DOTALL)
 
@@ -23,7 +23,7 @@ def is_sql(statement: str) -> bool:
 def analyse(
     statement: str, hits: Hits, logstore: str = "log", files: Mapping[str, Path] | None = None
 ) -> Answer:
-    """Run what follows a search's `|`, or raise `QueryError`. SQL may name the `logstore`."""
+    """Run what follows a search's `|`, or raise `BadQueryError`. SQL may name the `logstore`."""
     statement, now = statement.strip(), time.time()
     context = Context(clock=lambda: now, resources=QueryResources(files or {}))
     # Each language is slow to import, and DuckDB is optional.
@@ -36,7 +36,7 @@ def analyse(
         from slsrt.query.analysis.selects import select
 
         return select(statement, hits, logstore, context)
-    except errors.OutOfMemory as error:
-        raise QueryError(str(error), LIMIT_EXCEEDED) from None
-    except (errors.QueryError, RuleError) as error:
-        raise QueryError(str(error)) from None
+    except OutOfMemory as error:
+        raise BadQueryError(str(error), LIMIT_EXCEEDED) from None
+    except (QueryError, RuleError) as error:
+        raise BadQueryError(str(error)) from None

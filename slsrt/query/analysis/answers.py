@@ -7,7 +7,7 @@ from slsrt.core.errors import SlsrtError, import_extra
 from slsrt.core.events import Event
 from slsrt.core.signatures import Type
 from slsrt.core.units import MB
-from slsrt.query.hits import QueryError
+from slsrt.query.hits import BadQueryError
 from slsrt.rules.spl.types import FLOATS, INTEGER_BITS
 
 LIMIT_EXCEEDED: Final = "QueryLimitExceed"
@@ -25,7 +25,7 @@ def require_database(needed_for: str) -> None:
         for module in "duckdb", "pyarrow":
             import_extra(module, extra="query", needed_for=needed_for)
     except SlsrtError as error:
-        raise QueryError(str(error)) from None
+        raise BadQueryError(str(error)) from None
 
 
 def bounded(batches: Iterable[list[Event]]) -> list[Event]:
@@ -36,7 +36,7 @@ def bounded(batches: Iterable[list[Event]]) -> list[Event]:
         rows += batch
         size += sum(len(k) + len(v) + _CELL_BYTES for row in batch for k, v in row.items())
         if size > ANSWER_BYTES or len(rows) > MOST_ROWS:
-            raise QueryError(
+            raise BadQueryError(
                 f"the result is over the limit of {ANSWER_BYTES // MB} MB or {MOST_ROWS:,} rows; "
                 "ask for fewer rows or columns",
                 LIMIT_EXCEEDED,

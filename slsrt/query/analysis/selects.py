@@ -15,12 +15,19 @@ from slsrt.query.analysis.functions.series import order_after_padding
 from slsrt.query.analysis.periods import Period, repeat_sources
 from slsrt.query.analysis.rewriting import TABLE, fields_read, limit_rows, normalise
 from slsrt.query.analysis.storage import arrow_type, from_arrow, to_arrow
-from slsrt.query.hits import QUERY_MEMORY_BYTES, Answer, ColumnBatch, Hits, IndexColumn, QueryError
+from slsrt.query.hits import (
+    QUERY_MEMORY_BYTES,
+    Answer,
+    BadQueryError,
+    ColumnBatch,
+    Hits,
+    IndexColumn,
+)
 from slsrt.rules.context import Context
 from slsrt.rules.spl.casts import text_writer
-from slsrt.sql import errors
 from slsrt.sql.checker import check
 from slsrt.sql.database import Session, connect, failure, identifier
+from slsrt.sql.errors import QueryError
 from slsrt.sql.parsing import Query, parse_query
 from slsrt.sql.scope import Table
 
@@ -58,10 +65,10 @@ def select(statement: str, hits: Hits, logstore: str, context: Context) -> Answe
         limited = limit_rows(parsed.tree)
     try:
         query = CheckedSelect(parsed, types, LogDialect(context, time_range), logstore)
-    except errors.QueryError as error:
+    except QueryError as error:
         if error.code != "unknown-column":
             raise
-        raise QueryError(f"{error}\n{_UNRESOLVED}") from None
+        raise BadQueryError(f"{error}\n{_UNRESOLVED}") from None
     nulls = dict.fromkeys(query.columns, NULL_TEXT)
     rows = bounded([nulls | row for row in batch] for batch in query.run(read))
     return Answer(
@@ -93,9 +100,9 @@ class CheckedSelect:
         self._checked = check(query, self._dialect, tables)
         self.columns = dict(self._checked.columns)
         for twice in _repeated(own for own, _ in self._checked.columns):
-            raise QueryError(f"two columns of the result are named {twice}; give one an alias")
+            raise BadQueryError(f"two columns of the result are named {twice}; give one an alias")
         for twice in _repeated(map(str.lower, set().union(*self._checked.used.values()))):
-            raise QueryError(f"two fields differ from {twice} only in case; give one an alias")
+            raise BadQueryError(f"two fields differ from {twice} only in case; give one an alias")
 
     def run(self, read: ColumnReader) -> Iterator[list[Event]]:
         """Yield the rows as text, in batches. A row lacks the columns that are null."""

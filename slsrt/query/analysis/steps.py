@@ -9,7 +9,7 @@ from slsrt.core.events import TIME, TIME_NS, Event
 from slsrt.core.outcome import Outcome
 from slsrt.core.signatures import Type
 from slsrt.query.analysis.answers import MOST_ROWS, require_database
-from slsrt.query.hits import ColumnBatch, QueryError, TimeRange
+from slsrt.query.hits import BadQueryError, ColumnBatch, TimeRange
 from slsrt.rules.context import Context
 from slsrt.rules.source import RuleSource
 from slsrt.rules.spl.casts import or_null, text_reader
@@ -19,8 +19,8 @@ from slsrt.rules.spl.functions.numbers import nan_last
 from slsrt.rules.spl.script import Stage
 from slsrt.rules.spl.tokens import Cursor, Token, TokenKind
 from slsrt.rules.spl.types import BIGINT, UNKNOWN, VARCHAR
-from slsrt.sql import errors
 from slsrt.sql.database import identifier
+from slsrt.sql.errors import QueryError
 
 Types: TypeAlias = Mapping[str, Type]
 """The types of the fields that are not varchar."""
@@ -90,7 +90,7 @@ class RowStages:
     def _outputs(self, batch: list[Event]) -> list[Event]:
         self._rule.apply(batch, outcome := Outcome())
         for failure in outcome.failures:
-            raise QueryError(f"a log failed on line {failure.line}: {failure.reason}")
+            raise BadQueryError(f"a log failed on line {failure.line}: {failure.reason}")
         return outcome.events
 
 
@@ -123,7 +123,7 @@ class Stats:
         dialect = LogDialect(context, time_range, is_spl=True)
         try:
             self._select = CheckedSelect(parse_query(sql, GRAMMAR), columns, dialect)
-        except errors.QueryError as error:
+        except QueryError as error:
             if not (found := error.diagnostic):
                 raise
             # It would quote the SELECT, which the user never wrote.
@@ -173,7 +173,9 @@ class Sort:
             if wanted is not None and len(kept) > 2 * wanted:
                 kept = self._sorted(kept)[:wanted]
             elif wanted is None and len(kept) > MOST_ROWS:
-                raise QueryError(f"sort has over {MOST_ROWS:,} rows; put limit straight after it")
+                raise BadQueryError(
+                    f"sort has over {MOST_ROWS:,} rows; put limit straight after it"
+                )
         yield self._sorted(kept)
 
     def _sorted(self, rows: list[Event]) -> list[Event]:

@@ -6,7 +6,7 @@ import pytest
 
 from slsrt.core.examples import EXAMPLE_NOW
 from slsrt.query.analysis import analyse
-from slsrt.query.hits import ColumnBatch, IndexColumn, Page, QueryError, TimeRange
+from slsrt.query.hits import BadQueryError, ColumnBatch, IndexColumn, Paging, TimeRange
 
 NOW = int(EXAMPLE_NOW)
 LAST_MINUTE = TimeRange(NOW - 60, NOW + 1)
@@ -20,7 +20,7 @@ class ListedHits:
 
     logs: list
     time_range: TimeRange = LAST_MINUTE
-    page: Page = Page()  # noqa: RUF009
+    page: Paging = Paging()  # noqa: RUF009
     batch_size: int = 3
     takes_any_column: bool = False
 
@@ -55,6 +55,6 @@ def rows(statement, logs=ONE_LOG, **options):
 
 
 def refusal(statement, logs=ONE_LOG, **options):
-    with pytest.raises(QueryError) as raised:
+    with pytest.raises(BadQueryError) as raised:
         rows(statement, logs, **options)
     return str(raised.value)

@@ -1,7 +1,7 @@
 import pytest
 
 from slsrt.query.analysis import analyse
-from slsrt.query.hits import Page
+from slsrt.query.hits import Paging
 
 from .running import ListedHits, refusal, rows
 
@@ -40,7 +40,7 @@ def test_a_log_keeps_its_own_spelling():
 def test_pages_of_a_scan_give_each_row_once(line):
     logs, offset, found = [{"n": n} for n in range(260)], 0, []
     while True:
-        hits = ListedHits(logs, page=Page(offset, line))
+        hits = ListedHits(logs, page=Paging(offset, line))
         answer = analyse("where cast(n as bigint) % 20 < 2", hits)
         found += [int(row["n"]) for row in answer.rows]
         offset += answer.processed_rows
@@ -56,7 +56,7 @@ def test_stats_are_sorted_before_the_default_limit_and_paging_ends():
     answer = analyse(statement, ListedHits(logs))
     assert [row["n"] for row in answer.rows] == [str(n) for n in range(249, 149, -1)]
     assert (answer.keys, answer.column_types, answer.limited) == (["n", "pv"], ["long"] * 2, 100)
-    assert rows(statement, logs, page=Page(100)) == []
+    assert rows(statement, logs, page=Paging(100)) == []
 
 
 @pytest.mark.parametrize(

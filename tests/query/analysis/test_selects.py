@@ -6,7 +6,7 @@ import pytest
 
 from slsrt.core.units import MB
 from slsrt.query.analysis import analyse, answers, selects
-from slsrt.query.hits import IndexColumn, QueryError, TimeRange
+from slsrt.query.hits import BadQueryError, IndexColumn, TimeRange
 
 from .running import NOW, ListedHits, refusal, rows
 
@@ -149,9 +149,9 @@ def test_a_fault_of_the_scan_is_passed_on():
     class Hits(ListedHits):
         def batches(self, names):
             yield from super().batches(names)
-            raise QueryError("the logstore has gone", "LogStoreNotExist")
+            raise BadQueryError("the logstore has gone", "LogStoreNotExist")
 
-    with pytest.raises(QueryError) as raised:
+    with pytest.raises(BadQueryError) as raised:
         analyse("select count(*)", Hits([{}]))
     assert raised.value.code == "LogStoreNotExist"
 
@@ -173,7 +173,7 @@ def test_a_query_that_outgrows_its_memory_says_so(monkeypatch):
         "select count(distinct a * 1000 + b) "
         "from unnest(sequence(1, 9999)) t(a), unnest(sequence(1, 999)) u(b)"
     )
-    with pytest.raises(QueryError, match="more memory") as raised:
+    with pytest.raises(BadQueryError, match="more memory") as raised:
         rows(statement)
     assert raised.value.code == "QueryLimitExceed"
 
