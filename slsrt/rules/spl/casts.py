@@ -6,8 +6,10 @@ import re
 import struct
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any, TypeAlias
+from types import GenericAlias
+from typing import Annotated, Any, TypeAlias
 
+import msgspec
 from msgspec import Raw
 
 from slsrt.core.signatures import Type
@@ -181,9 +183,17 @@ _INLINE_CASTS = {
     (VARCHAR, BIGINT): Inline("int({0})", "{0}.isdigit() and len({0}) < 19 and {0}.isascii()"),
     (VARCHAR, INTEGER): Inline("int({0})", "{0}.isdigit() and len({0}) < 10 and {0}.isascii()"),
     (VARCHAR, DOUBLE): Inline("float({0})", "{0}.replace('.', '', 1).isdigit() and {0}.isascii()"),
+    (JSON, VARCHAR): Inline("{0}[1:-1]", r"""{0}[0] == '"' and '\\' not in {0}"""),
     (DOUBLE, BIGINT): Inline("{t}", "-1e18 < {0} < 1e18 and ({t} := int({0})) == {0}"),
     (DOUBLE, VARCHAR): Inline("repr({0})", "1e-4 <= {0} < 1e16"),
     (BOOLEAN, VARCHAR): Inline("('true' if {0} else 'false')"),
+}
+_INLINE_CASTS |= {(JSON, kind): _INLINE_CASTS[VARCHAR, kind] for kind in (BIGINT, INTEGER, DOUBLE)}
+# msgspec reads a value of these types just as a cast does.
+_NATIVE: dict[Type, Any] = {
+    VARCHAR: str,
+    BOOLEAN: bool,
+    BIGINT: Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)],
 }
 
 
@@ -204,6 +214,9 @@ def or_null(convert: Converter, null: str | None = None) -> Converter:
 
 def _to_json(source: Type) -> Converter:
     write = _json_writer(source)
+    if source.name == "array" and source.parameters[0] in (BOOLEAN, *INTEGER_BITS):
+        # No integer takes forty characters.
+        return lambda items: (jsontext.encode if len(items) < VALUE_BYTES // 50 else write)(items)
     if set(source.parameters) != {VARCHAR} or source.name == "row":
         return write
 
@@ -274,7 +287,10 @@ def _from_json(target: Type) -> Converter:
         items = converter(JSON, Type("array", (JSON,)))
         members = _each("row", [converter(JSON, part) for part in target.parameters])
         return lambda value: None if value == "null" else tuple(members(items(value)))
+    return _container_reader(target, mismatch)
 
+
+def _container_reader(target: Type, mismatch: str) -> Converter:
     read = converter(JSON, target.parameters[-1])
     read_key = converter(VARCHAR, target.parameters[0]) if target.name == "map" else None
 
@@ -288,4 +304,20 @@ def _from_json(target: Type) -> Converter:
             return None
         raise EvaluationError(mismatch)
 
-    return read_container
+    element = _NATIVE.get(target.parameters[-1])
+    if element is None or (read_key and target.parameters[0] != VARCHAR):
+        return read_container
+    container = (
+        GenericAlias(dict, (str, element | None))
+        if read_key
+        else GenericAlias(list, element | None)
+    )
+    decode = msgspec.json.Decoder(container).decode
+
+    def read_alike(value: str) -> Any:
+        try:
+            return decode(value)
+        except msgspec.DecodeError:
+            return read_container(value)
+
+    return read_alike

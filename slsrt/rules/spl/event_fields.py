@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from slsrt.rules.codegen.code import Code
 from slsrt.rules.codegen.fields import Fields
 from slsrt.rules.codegen.operands import Operand
-from slsrt.rules.spl.json_scalars import ScalarReader
+from slsrt.rules.spl.json_paths import PathReader
+from slsrt.rules.spl.jsontext import JsonPath
 
 
 class EventFields(Fields):
@@ -15,13 +16,17 @@ class EventFields(Fields):
     def __init__(self, code: Code) -> None:
         super().__init__(code)
         self._nullable: dict[str, Operand] = {}
-        self._json_scalars: dict[str, tuple[str, ScalarReader]] = {}
+        self._json_readers: dict[str, tuple[tuple[str, PathReader], ...]] = {}
 
-    def json_scalars(self, document: str) -> tuple[str, ScalarReader]:
-        """Return a variable for the scalars of a document, at first empty, and what reads them."""
-        if document not in self._json_scalars:
-            self._json_scalars[document] = self._code.assign("[]"), ScalarReader()
-        return self._json_scalars[document]
+    def json_reader(self, document: str, path: JsonPath) -> tuple[str, PathReader]:
+        """Return a variable for some values of a document, at first empty, and what reads them."""
+        readers = self._json_readers.get(document, ())
+        for values, reader in readers:
+            if reader.has_room_for(path):
+                return values, reader
+        new = self._code.assign("[]"), PathReader()
+        self._json_readers[document] = (*readers, new)
+        return new
 
     def read(self, name: str) -> Operand:
         return self._nullable.get(name) or super().read(name)
@@ -43,15 +48,15 @@ class EventFields(Fields):
 
     @contextmanager
     def aside(self) -> Iterator[None]:
-        known = self._nullable.copy(), self._json_scalars.copy()
+        known = self._nullable.copy(), self._json_readers.copy()
         with super().aside():
             yield
-        self._nullable, self._json_scalars = known
+        self._nullable, self._json_readers = known
 
     def borrow(self) -> None:
         """Note that `event` is now a dict that others also read, about which nothing is known."""
         self.forget()
-        self._state.owned, self._json_scalars = False, {}
+        self._state.owned, self._json_readers = False, {}
 
     def flush(self, *wanted: str, keeps_parsed: bool = False) -> None:
         super().flush(*wanted, keeps_parsed=keeps_parsed)

@@ -118,15 +118,10 @@ class Compiler:
                 value = body(*constants, **keywords)
                 if not isinstance(value, Sized) or len(value) <= _LONGEST_CONSTANT:
                     return self.constant(value, result)
-        passed = [argument.code for argument in arguments]
         if inline and not self.program.probe:
             term = self._result(self._inlined(inline, body, arguments), result, arguments, nullable)
-            if inline.text_or_integer:
-                code = inline.text_or_integer.format(*passed)
-                return replace(
-                    term, text_or_integer=self._result(code, result, arguments, nullable)
-                )
-            return term
+            return replace(term, allow_integer=inline.allow_integer)
+        passed = [argument.code for argument in arguments]
         passed += [f"{name}={self.program.constant(value)}" for name, value in keywords.items()]
         code = f"{self.program.constant(body)}({', '.join(passed)})"
         return self._result(code, result, arguments, nullable)
@@ -220,8 +215,9 @@ class Compiler:
             message = f"{operand.type} cannot be cast to {node.target}"
             raise ScriptError("type", message, node.extent) from None
         inline = inline_cast(operand.type, node.target)
-        if operand.text_or_integer and node.target == BIGINT:
-            operand, convert, inline = operand.text_or_integer, _to_bigint, _IF_BIGINT
+        if operand.allow_integer and node.target == BIGINT:
+            operand.allow_integer()
+            convert, inline = _to_bigint, _IF_BIGINT
         elif not node.lenient:
             return self.convert(operand, node.target)
         if node.lenient:  # try_cast forgives the cast alone, and not its operand.

@@ -72,9 +72,18 @@ def find(document: str, path: JsonPath) -> Raw | None:
     return value
 
 
+def json_at(document: str, path: JsonPath) -> str | None:
+    value = find(document, path)
+    return None if value is None else compact(value)
+
+
 def scalar_at(document: str, path: JsonPath) -> str | None:
     value = find(document, path)
-    return field_text(value) if value is not None and is_scalar(value) else None
+    return None if value is None else scalar_text(value)
+
+
+def scalar_text(value: Raw) -> str | None:
+    return field_text(value) if is_scalar(value) else None
 
 
 def is_scalar(value: Raw) -> bool:
@@ -121,8 +130,17 @@ def children_at(document: str, path: JsonPath) -> Children | None:
 
 def compact(value: Raw) -> str:
     text = str(value, "utf-8")
-    has_space = " " in text or "\n" in text or "\t" in text or "\r" in text
-    return msgspec.json.format(text, indent=-1) if has_space else text
+    if text[0] in "[{" and (" " in text or "\n" in text or "\t" in text or "\r" in text):
+        return msgspec.json.format(text, indent=-1)
+    return text
+
+
+def compacted(document: str) -> str | None:
+    """Return a document without its white space, or None if it is not JSON."""
+    try:
+        return msgspec.json.format(document, indent=-1)
+    except _MALFORMED:
+        return None
 
 
 def field_text(value: Raw) -> str | None:

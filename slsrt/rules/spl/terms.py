@@ -4,6 +4,7 @@ Most functions give null if any argument is null. Keeping the tests in a list le
 share one conditional, and lets `where` skip the value and ask only whether it is true.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
@@ -22,8 +23,8 @@ class Inline(NamedTuple):
     code: str
     condition: str | None = None
     """Where this is false, the call is made after all."""
-    text_or_integer: str | None = None
-    """Stands in for `code` under a cast to bigint, and may give an int in place of its text."""
+    allow_integer: Callable[[], None] | None = None
+    """See `Term`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +38,8 @@ class Term:
     short_test: str | None = None
     is_field: bool = False
     """Whether `code` only reads a field's value, which is then fixed for the rest of the event."""
-    text_or_integer: "Term | None" = None
-    """The same text, but perhaps as the int that it spells."""
+    allow_integer: Callable[[], None] | None = None
+    """Once this is called, the value may be an int in place of the text that spells it."""
 
     @classmethod
     def nullable(cls, code: str, type: Type, variable: str, test: str | None = None) -> "Term":

@@ -91,6 +91,13 @@ def test_inlined_calls_nest_as_deep_as_any(call):
 KEYS = ["a", "b", "0", "1", "é", 'q"']
 LEAVES = ['"x"', '""', r'"\u00e9\n"', "0", "-0", "7", "-7", "2.50", "1E400", "9" * 30, "true"]
 LEAVES += ["false", "null", "-0.0", '"12"', r'"\ud83d\ude00"']
+EXTRACTIONS = [
+    *["json_extract_scalar(j, '{}')", "json_extract(j, '{}')"] * 2,
+    "cast(json_extract_scalar(j, '{}') as bigint)",
+    "try_cast(json_extract_scalar(trim(j), '{}') as bigint)",
+    "json_extract_scalar(json_extract(j, '$.a'), '{}')",
+    *(f"cast(json_extract(j, '{{}}') as {kind})" for kind in ("varchar", "bigint", "double")),
+]
 
 
 def random_json(draw, depth=3):
@@ -105,15 +112,13 @@ def random_json(draw, depth=3):
 
 
 @pytest.mark.main_job
-def test_many_scalars_from_one_document():
+def test_many_values_from_one_document():
     draw, found = random.Random(2), 0
     events = [{}, *({"j": random_json(draw)} for _ in range(150))]
     for _ in range(40):
         paths = [draw.choices(KEYS, k=draw.choice([0, 1, 1, 2, 2, 3])) for _ in range(5)]
         spelt = ["$" + "".join(f".{key}" for key in path) for path in paths]
-        uses = ["{}", "{}", "cast({} as bigint)", "try_cast({} as bigint)"]
-        scalars = [f"json_extract_scalar(j, '{path}')" for path in spelt]
-        calls = [f"r{n} = {draw.choice(uses).format(call)}" for n, call in enumerate(scalars)]
+        calls = [f"r{n} = {draw.choice(EXTRACTIONS).format(path)}" for n, path in enumerate(spelt)]
         script = draw.choice(
             [
                 "* | extend {}, {}, {} | extend j = substr(j, 1) | extend {}, {}",
@@ -123,6 +128,34 @@ def test_many_scalars_from_one_document():
         ).format(*calls)
         found += sum(len(event) - 1 for event in same_without_short_cuts(script, events))
     assert found > 2000
+
+
+@pytest.mark.main_job
+@pytest.mark.parametrize("kind", ["varchar", "bigint", "boolean"])
+def test_casts_of_json_containers(kind):
+    draw = random.Random(9)
+    events = [{"j": random_json(draw, draw.choice([1, 1, 2]))} for _ in range(800)]
+    for whole, one_by_one in [
+        ("cast({0} as array({1}))", "transform(cast({0} as array(json)), v -> cast(v as {1}))"),
+        (
+            "cast({0} as map(varchar, {1}))",
+            "transform_values(cast({0} as map(varchar, json)), (k, v) -> cast(v as {1}))",
+        ),
+    ]:
+        quick, plain = (
+            run(f"* | extend r = {call.format('json_parse(j)', kind)}", *events)
+            for call in (whole, one_by_one)
+        )
+        assert quick.outputs == plain.outputs
+        assert sum(len(output.fields.get("r", "")) > 2 for output in quick.outputs) > 2
+
+
+@pytest.mark.main_job
+def test_compacting_a_document():
+    draw = random.Random(10)
+    for _ in range(1000):
+        document = draw.choice(["{}", "{}", " {}\n", "{} 1", "{},"]).format(random_json(draw))
+        assert jsontext.compacted(document) == jsontext.json_at(document, ())
 
 
 @pytest.mark.main_job

@@ -1,5 +1,6 @@
 """JSON."""
 
+import functools
 from typing import Annotated, TypeAlias
 
 from msgspec import Raw
@@ -9,6 +10,7 @@ from slsrt.core.examples import Example
 from slsrt.rules.spl import jsontext
 from slsrt.rules.spl.errors import EvaluationError
 from slsrt.rules.spl.expressions import Compiler
+from slsrt.rules.spl.json_paths import Form, PathReader, can_read
 from slsrt.rules.spl.registry import function
 from slsrt.rules.spl.terms import Inline, Term
 
@@ -28,47 +30,52 @@ def _of_text_or_json(rest: str) -> tuple[str, str]:
 )
 def json_parse(text: str) -> str:
     """Read JSON. A cast would make a JSON string of the text instead."""
-    value = jsontext.find(text, ())
-    if value is None:
+    if (value := jsontext.compacted(text)) is None:
         raise EvaluationError("the text is not JSON")
-    return jsontext.compact(value)
+    return value
 
 
-@function("(json) -> varchar", Example("json_format(cast(ARRAY['a', null] as json))", '["a",null]'))
+@function(
+    "(json) -> varchar",
+    Example("json_format(cast(ARRAY['a', null] as json))", '["a",null]'),
+    inline="{0}",
+)
 def json_format(value: str) -> str:
     """Write JSON as text."""
     return value
+
+
+def _inline_extract(form: Form, compiler: Compiler, document: Term, path: Term) -> Inline | None:
+    """The first call that an event reaches reads the values for all the calls on that field."""
+    if not (path.is_constant and can_read(path.constant)):
+        return None
+    if document.is_field:
+        values, reader = compiler.fields.json_reader(document.code, path.constant)
+        code = f"({values} or {compiler.program.constant(reader)}.read_into({values}, {{0}}))"
+    else:
+        reader = PathReader()
+        code = f"{compiler.program.constant(reader)}.read_into([], {{0}})"
+    place = reader.add(path.constant, form)
+    allow_integer = functools.partial(reader.allow_integer, place) if form is Form.TEXT else None
+    return Inline(f"{code}[{place}]", allow_integer=allow_integer)
 
 
 @function(
     *_of_text_or_json(", varchar) -> json"),
     Example("json_extract(order, '$.items[1]')", '{"sku":32}', _ORDER),
     Example("json_extract(order, '$.id')", '"A7"', _ORDER),
+    inline=functools.partial(_inline_extract, Form.JSON),
 )
 def json_extract(document: str, path: PathArgument) -> str | None:
     """Give the JSON at a path such as `$.a[0].b`, `$.a.0.b` or `$["a.b"]`, or null."""
-    value = jsontext.find(document, path)
-    return None if value is None else jsontext.compact(value)
-
-
-def _inline_json_extract_scalar(compiler: Compiler, document: Term, path: Term) -> Inline | None:
-    """The first call that an event reaches reads the values for all the calls on that field."""
-    if not (document.is_field and path.is_constant):
-        return None
-    values, reader = compiler.fields.json_scalars(document.code)
-    if (place := reader.add(path.constant)) is None:
-        return None
-    read = f"{compiler.program.constant(reader)}.read_into({values}, {{0}})"
-    found, value = f"({values} or {read})[{place}]", compiler.program.name()
-    text = f"({value} if type({value} := {found}) is not int else str({value}))"
-    return Inline(text, text_or_integer=found)
+    return jsontext.json_at(document, path)
 
 
 @function(
     *_of_text_or_json(", varchar) -> varchar"),
     Example("json_extract_scalar(order, '$.items.0.sku')", "31", _ORDER),
     Example("json_extract_scalar(order, '$[\"paid.by\"]')", None, _ORDER),
-    inline=_inline_json_extract_scalar,
+    inline=functools.partial(_inline_extract, Form.TEXT),
 )
 def json_extract_scalar(document: str, path: PathArgument) -> str | None:
     """Give the string, number or boolean at a path as text, or null for anything else."""
