@@ -19,6 +19,8 @@ _ROW_PIXELS: Final = 26
 _NARROWEST_PIXELS: Final = 46
 # This much is drawn beyond each edge of the view, so that scrolling shows no gap.
 _SPARE_PIXELS: Final = 300
+# These would break a copied cell into several.
+_SEPARATOR_SIGNS: Final = str.maketrans("\t\r\n", "⇥␍↵")
 
 
 class LogTable(ui.element, component="table.js"):
@@ -142,7 +144,7 @@ class LogTable(ui.element, component="table.js"):
 
 
 def _cell(value: str | None) -> str | None:
-    return value and sendable(cut(value, _CELL_CHARACTERS)).replace("\n", "↵")
+    return value and sendable(cut(value, _CELL_CHARACTERS)).translate(_SEPARATOR_SIGNS)
 
 
 def _width(name: str, rows: Sequence[_Row]) -> int:

@@ -112,12 +112,12 @@ def test_a_search_is_paged_narrowed_and_kept_in_the_address(page, url):
 
 def test_every_field_of_a_wide_log_has_a_column(page, url, server):
     server.create("shop/wide", index={"f0": "text"})
-    server.put("shop/wide", [{f"f{n}": f"value {n}" for n in range(260)}])
+    server.put("shop/wide", [{f"f{n}": f"value\t{n}" for n in range(260)}])
     page.goto(url(logstore="shop/wide"))
     expect(page.locator(".field-list")).to_contain_text("The table has the other")
     expect(page.get_by_role("gridcell").first).to_be_visible()
     page.get_by_role("grid").evaluate("(grid) => grid.scrollTo(1e6, 0)")
-    expect(page.get_by_role("gridcell", name="value 259")).to_be_attached()
+    expect(page.get_by_role("gridcell", name="value⇥259")).to_be_attached()
 
 
 def test_markup_stays_text_narrows_a_search_and_reaches_the_editor(page, url):

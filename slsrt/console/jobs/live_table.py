@@ -1,4 +1,7 @@
-"""A table of figures that change every second."""
+"""A table of figures that change every second.
+
+Unlike a `LogTable`, it sends all its rows, so that they can wrap and move as their keys do.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
