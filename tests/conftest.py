@@ -15,7 +15,7 @@ from tests.warm import WarmPython
 
 PRELOAD = (
     *WORKER_PRELOAD,
-    "slsrt.cli.main:build_app",
+    "slsrt.cli.app:build_app",
     "slsrt.rules.spl.frontend:preload",
     "slsrt.api.clients.client",
     "slsrt.batch.run",

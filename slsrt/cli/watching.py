@@ -4,7 +4,6 @@ import contextlib
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from pathlib import Path
@@ -49,7 +48,6 @@ def _running() -> Iterator[subprocess.Popen[bytes]]:
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "slsrt", *arguments],
         stdin=subprocess.DEVNULL,
-        env=os.environ | {"TMPDIR": tempfile.gettempdir()},  # A killed run leaves its files here.
         start_new_session=True,
     ) as run:
         try:

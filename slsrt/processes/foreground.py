@@ -5,7 +5,6 @@ import os
 import select
 import signal
 import socket
-import tempfile
 import warnings
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,27 +12,29 @@ from typing import NamedTuple
 from slsrt.processes.heartbeat import HEARTBEAT, HeartbeatFile
 from slsrt.processes.interface import Death, ProcessDied
 from slsrt.processes.orphans import end_with_parent
-from slsrt.processes.scratch import scratch_folder
+from slsrt.processes.scratch import clear_abandoned, temporary_root
 from slsrt.processes.watchdog import POLL_SECONDS, Watchdog
 
-# Most commands are over by then, and so never pay for the import of psutil.
-_FIRST_POLL_SECONDS = 1.0
+# Most commands are never found busy at so rare a glance, and so do not pay to import psutil.
+_GLANCE_SECONDS = 1.0
 
 
 def continue_in_watched_child() -> None:
     """Fork, and return in the child. The parent exits with its status, or raises ProcessDied."""
-    with scratch_folder() as scratch:
-        if not (child := _fork_watched()):
-            tempfile.tempdir = str(scratch)  # A killed child cannot remove its own files.
-            return
+    if not (child := _fork_watched()):
+        return
 
-        def interrupt(*_: object) -> None:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(child.pid, signal.SIGTERM)
+    def interrupt(*_: object) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(child.pid, signal.SIGTERM)
 
-        for number in signal.SIGINT, signal.SIGTERM:
+    for number in signal.SIGINT, signal.SIGTERM:
+        if signal.getsignal(number) != signal.SIG_IGN:  # A shell's background job ignores Ctrl-C.
             signal.signal(number, interrupt)
+    try:
         status = _wait(*child)
+    finally:
+        clear_abandoned(temporary_root())  # A killed child cannot remove its own files.
     os._exit(status)
 
 
@@ -73,12 +74,13 @@ def _fork_watched() -> _Forked | None:
 def _wait(pid: int, heartbeat: HeartbeatFile, connection: socket.socket) -> int:
     """The connection ends when the child does. Return its status, or raise ProcessDied."""
     watchdog = None
-    if not select.select([connection], [], [], _FIRST_POLL_SECONDS)[0]:
-        from slsrt.processes.child import Child
-
-        watchdog = Watchdog(Child(pid, heartbeat))
-        while not select.select([connection], [], [], POLL_SECONDS)[0]:
+    while not select.select([connection], [], [], POLL_SECONDS if watchdog else _GLANCE_SECONDS)[0]:
+        if watchdog:
             watchdog.poll()
+        elif heartbeat.read().busy:
+            from slsrt.processes.child import Child
+
+            watchdog = Watchdog(Child(pid, heartbeat))
     if (code := os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])) >= 0:
         return code
     heartbeat.record_exit(code)

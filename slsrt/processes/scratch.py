@@ -27,7 +27,7 @@ def scratch_folder(parent: Path | None = None, prefix: str = "slsrt-") -> Iterat
             cleanup.enter_context(explaining_full_tmpdir())
         parent = (parent or temporary_root()).absolute()
         parent.mkdir(parents=True, exist_ok=True)
-        _clear_abandoned(parent)
+        clear_abandoned(parent)
         folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
         # The lock is taken before it has its name, so that no other job takes this one for dead.
         unnamed = folder / ".lock"
@@ -75,7 +75,8 @@ def _lock_of(folder: Path) -> Path:
     return folder / f".{folder.name}.lock"
 
 
-def _clear_abandoned(parent: Path) -> None:
+def clear_abandoned(parent: Path) -> None:
+    """Remove the scratch folders in `parent` whose processes have ended."""
     for folder in parent.glob("*slsrt-*"):
         with suppress(OSError):
             if folder.lstat().st_uid == os.geteuid():

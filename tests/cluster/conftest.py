@@ -19,7 +19,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 PRELOAD = (
     *WORKER_PRELOAD,
     "distributed.cli.utils",
-    "slsrt.cli.main:build_app",
+    "slsrt.cli.app:build_app",
     "slsrt.cluster.launcher",
     "slsrt.batch.run",
     "slsrt.engine.replay.job",

@@ -112,10 +112,11 @@ def test_a_paused_command_loses_its_processes_and_goes_on_afterwards(
     running, cluster, start, tmp_path
 ):
     command = running(timeout=2)
-    command.suspend()
+    [supervisor] = command.children()
+    supervisor.suspend()
     time.sleep(4 * 2 + 1)  # A job gives up on a cluster that has had no worker for four timeouts.
     wait_for(lambda: not cluster.job_processes())
-    command.resume()
+    supervisor.resume()
     assert_ends_as_locally(command, start, tmp_path)
 
 

@@ -6,7 +6,7 @@ import shlex
 import pytest
 from typer.main import get_command
 
-from slsrt.cli.main import build_app
+from slsrt.cli.app import build_app
 from tests.manual import PAGES, name_of, parse
 
 SLSRT = get_command(build_app())

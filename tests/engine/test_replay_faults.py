@@ -48,9 +48,14 @@ def feed(process, numbers):
     process.stdin.flush()
 
 
+def supervisor_of(process):
+    [watched] = wait_for(process.children)
+    return watched
+
+
 def family_of(process):
     feed(process, range(2000))
-    wait_for(lambda: workers_of(process.pid))
+    wait_for(lambda: workers_of(supervisor_of(process).pid))
     return process.children(recursive=True)
 
 
@@ -59,8 +64,8 @@ def test_killed_workers_change_nothing_in_the_output(start, tmp_path, fork_serve
     process = start("--out", "out", "--shards", "2")
     for round_number in range(4):
         feed(process, range(round_number * LINES, (round_number + 1) * LINES))
-        victims = wait_for(lambda: workers_of(process.pid))
-        for victim in victims + (process.children() if fork_server_too else []):
+        victims = wait_for(lambda: workers_of(supervisor_of(process).pid))
+        for victim in victims + (supervisor_of(process).children() if fork_server_too else []):
             victim.kill()
         wait_for(lambda victims=victims: not any(map(is_running, victims)))
     _, errors = process.communicate()
@@ -76,7 +81,7 @@ def test_a_suspended_worker_is_replaced_and_no_event_is_blamed(start, tmp_path):
     process = start("--out", "out", "--shards", "1", "--limit", "event_seconds=0.2")
     feed(process, range(2000))
     wait_for(lambda: any(path.stat().st_size for path in tmp_path.rglob("default.jsonl")))
-    [victim] = workers_of(process.pid)
+    [victim] = workers_of(supervisor_of(process).pid)
     victim.suspend()
     feed(process, range(2000, 4000))
     _, errors = process.communicate(timeout=30)
@@ -126,10 +131,19 @@ def test_a_stopped_replay_leaves_no_process_and_no_file(start, tmp_path, number)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["rule.dsl", "tmp"]
 
 
-def test_workers_end_with_a_supervisor_that_is_killed(start):
+def test_a_background_job_goes_on_ignoring_ctrl_c(start):
+    process = start("--out", "out", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
+    for member in process, *family_of(process):
+        member.send_signal(signal.SIGINT)
+    process.communicate()
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("victim", ["command", "supervisor"])
+def test_workers_end_with_a_replay_that_is_killed(start, victim):
     process = start("--out", "out")
     family = family_of(process)
-    process.kill()
+    (process if victim == "command" else supervisor_of(process)).kill()
     assert wait_for(lambda: not any(map(is_running, family)))
 
 
@@ -155,12 +169,12 @@ def test_ctrl_c_works_while_nobody_reads_the_output(start):
 def test_a_suspended_fork_server_holds_up_nothing(start, tmp_path, moment):
     process = start("--out", "out", "--shards", "1")
     wait_for(lambda: list(tmp_path.glob(".slsrt-staging-*")))
-    [fork_server] = process.children()
+    [fork_server] = supervisor_of(process).children()
     if moment != "before a worker starts":
         family_of(process)
     fork_server.suspend()
     if moment == "as a worker dies":
-        workers_of(process.pid)[0].kill()
+        workers_of(supervisor_of(process).pid)[0].kill()
     _, errors = process.communicate(None if moment == "at the end" else b"7\n", timeout=60)
     assert process.returncode == 0, errors
     events = read_jsonl(tmp_path / "out" / "output" / "default.jsonl")

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from slsrt.cli.main import build_app
+from slsrt.cli.app import build_app
 from slsrt.core.errors import SlsrtError
 from tests.certificates import self_signed
 from tests.service.mock import ENDPOINT, KEY_ID, SECRET, Service

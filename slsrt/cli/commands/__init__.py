@@ -36,5 +36,15 @@ PANELS: Final = {
 SERVERS: Final = ("serve", "lsp", "console")
 """These run for days and make reference cycles, so they keep the usual garbage collection."""
 
-WATCHED: Final = ("check", "preview", "trace", "test", "diff", "profile", "sample", "translate")
-"""These run a rule in their own process, so that process is put under a watchdog."""
+WATCHED: Final = (
+    "replay",
+    "check",
+    "preview",
+    "trace",
+    "test",
+    "diff",
+    "profile",
+    "sample",
+    "translate",
+)
+"""These compile or run a rule in their own process, so that process is put under a watchdog."""

@@ -40,7 +40,6 @@ def replay(
     from slsrt.engine.replay.job import Replay, run_replay
 
     plan = rule_options.plan(rule)
-    plan.vet()
     plan.try_compile()  # First, so that the workers inherit all that this rule imports.
     with open_launcher(scheduler, is_warm=True) as launcher:
         request = Replay(
