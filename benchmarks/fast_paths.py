@@ -160,7 +160,9 @@ def time_cases(random: Random) -> Iterator[Case]:
 
 def pair_cases(random: Random) -> Iterator[Case]:
     """A separator in brackets is no literal, and so takes the plain path."""
-    step = random.choice(["e_kv('a', sep={!r})", "e_kv_delimit('a', kv_sep={!r})"])
+    step = random.choice(
+        ["e_kv('a', sep={!r})", "e_kv('a', {!r}, escape=True)", "e_kv_delimit('a', kv_sep={!r})"]
+    )
     fast, plain = (compile_rule(step.format(sep)).apply for sep in ("=", "(?:=)"))
     for text, label in repetitive_texts(random, "user= ,"):
         yield Case(f"{step} on {label}", rule_run(fast, [text] * 20), rule_run(plain, [text] * 20))

@@ -10,7 +10,7 @@ import pytest
 
 from slsrt import compile_rule
 from slsrt.core.outcome import Outcome
-from slsrt.rules.dsl.support.json_paths import compile_jmes
+from slsrt.rules.dsl.support.json_paths import compile_jmes, only_selects
 from slsrt.rules.dsl.support.modes import MODES
 from tests.rules.compiler.interpreter import Interpreter
 from tests.rules.compiler.test_specialisation import summary
@@ -22,6 +22,7 @@ LEAVES = [[0, -7, 2**70], [True, False], TEXTS[:3], TEXTS, [None], [1.5, 1e22]]
 EDITS = [("1.5", "1.50"), ("0", "-0"), ("-7", "-07"), ("x,y", "x\ty"), ("x,y", "\\x"), ("}", "")]
 PATHS = ["a", "*", "*.a", "[]", "a[]", "*[]", "*.*", "[*].b", "a[0]", "*.a[]", "[a, b]", "a[?b]"]
 FILTERS = ["[?a=='x,y']", "*[?@!='[1]'].a", "a[?b.a!=''][]", "[?a[0]!=':'] | [0]"]
+BUILDERS = ["{x: a, y: b.a}", "*.[a, `1`]", "a || b || 'c'", "length(a)", "join('', keys(@))"]
 
 
 def random_document(random, values, depth=0):
@@ -121,12 +122,19 @@ def test_the_items_of_a_split_are_text_to_every_step_that_looks():
         assert_agrees("\n".join([split, *rest]), random_events(random)[:5])
 
 
+def selection(select, document):
+    try:
+        return repr(select(document))
+    except ValueError as error:
+        return str(error)
+
+
 @pytest.mark.parametrize(
-    "path", [*PATHS, *FILTERS, "*.a[*].*", "a[][]", "* | [0]", "@", "[*][-1]", "a[1:]"]
+    "path", [*PATHS, *FILTERS, *BUILDERS, "*.a[*].*", "a[][]", "* | [0]", "@", "[*][-1]", "a[1:]"]
 )
 def test_a_compiled_path_selects_what_jmespath_does(path):
     select, random = compile_jmes(path), Random(3)
-    assert ("jmespath" in select.__module__) == (path in ("[a, b]", "a[?b]", "a[1:]"))
+    assert only_selects(select) == (path not in (*BUILDERS, "[a, b]", "a[?b]", "a[1:]"))
     for _ in range(300):
         document = random_document(random, random, depth=random.randint(0, 1))
-        assert select(document) == jmespath.search(path, document)
+        assert selection(select, document) == selection(jmespath.compile(path).search, document)

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import itertools
 from datetime import date
+from ipaddress import IPv4Address
 from random import Random
 from urllib.parse import urlparse
 
@@ -10,7 +12,7 @@ import pytest
 from IPy import IP
 
 from slsrt import compile_rule
-from slsrt.rules.dsl.functions.ip import ip_type
+from slsrt.rules.dsl.functions.ip import ip2long, ip_type
 from slsrt.rules.dsl.functions.parsing import url_parse
 from slsrt.rules.dsl.support import times
 from slsrt.rules.dsl.support.csv_rows import row_reader
@@ -27,6 +29,7 @@ def random_texts(parts, count=400, most=14):
         ('e_kv("t", sep={!r})', "="),
         ('e_kv("t", sep={!r}, quote="\'", mode="overwrite")', "=>"),
         ('e_kv("t", sep={!r}, quote="%")', "-"),
+        ('e_kv("t", sep={!r}, escape=True)', "="),
         ('e_kv_delimit("t", kv_sep={!r})', "="),
         (r'e_kv_delimit("t", r"&\s\|", {!r}, mode="overwrite")', "=>"),
         (r'e_kv_delimit("t", r"\t&", {!r})', " ="),
@@ -37,6 +40,7 @@ def test_a_literal_separator_gives_the_pairs_that_a_regex_for_it_does(call, sep)
     parts = [*"ab1_.=-%\"'&| ", "k", "k", "v ", " ", f"&k{sep}v ", f" a{sep}", sep, sep]
     texts = random_texts(parts) + random_texts([*parts, *[f"b{sep}1{sep}2&", f"c{sep}3 "] * 20])
     texts += random_texts([*parts, *"\t\n\x1cé\u3000"])
+    texts += random_texts([*parts, *"é\xd7я\u0482中\uff0c、…\\", '\\"', f'k{sep}"', f'k{sep}"'])
     quick, general = (
         [list(output.fields.items()) for output in rule.run({"t": text} for text in texts).outputs]
         for rule in (compile_rule(call.format(each)) for each in (sep, f"(?:{sep})"))
@@ -100,6 +104,14 @@ def test_a_time_read_by_its_minute_is_what_dateutil_reads():
     assert read > 300
 
 
+def test_a_time_that_cannot_be_read_is_parsed_only_once():
+    before = times.parse_free_form.cache_info().misses
+    for minute in range(10, 20):
+        with pytest.raises(ValueError, match="Unknown string format"):
+            times.read_time(f"never 12:{minute}:30", float)
+    assert times.parse_free_form.cache_info().misses == before + 10
+
+
 def test_a_format_of_numbers_is_written_as_strftime_writes_it():
     moment = times.from_timestamp(1_741_489_445)
     for fmt in random_texts(["%Y", "%m", "%d", "%H", "%M", "%S", "%%", "-", "年", "d"], most=5):
@@ -111,6 +123,13 @@ def test_an_address_has_the_type_that_ipy_gives_it():
     seconds = (0, 16, 31, 32, 64, 127, 128, 168, 254)
     addresses = [f"{first}.{second}.0.1" for first in range(256) for second in seconds]
     assert list(map(ip_type, addresses)) == [IP(each).iptype().lower() for each in addresses]
+
+
+def test_an_address_has_the_number_that_ipaddress_gives_it():
+    for parts in itertools.product(["0", "7", "07", "255", "256", "", " 1", "1.1", "٣"], repeat=2):
+        address = "{}.1.2.{}".format(*parts)
+        expected = outcome(lambda text: int(IPv4Address(text)), address)
+        assert ip2long(address, None) == (int(expected) if expected.isdecimal() else None)
 
 
 def test_a_url_has_the_parts_that_urlparse_gives_it():

@@ -63,7 +63,7 @@ def op_mul(value1: Any, value2: Any) -> Any:
     """Multiply numbers, or repeat text or a list."""
     if isinstance(value1, int) and isinstance(value2, int):
         check_bits(value1.bit_length() + value2.bit_length() - 1)
-    else:
+    elif type(value1) is not float and type(value2) is not float:
         for repeated, times in ((value1, value2), (value2, value1)):
             if isinstance(times, int) and isinstance(repeated, (str, bytes, list, tuple)):
                 size = len(repeated if isinstance(repeated, bytes) else to_text(repeated))

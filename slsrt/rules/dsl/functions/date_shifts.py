@@ -107,8 +107,8 @@ def dt_add(
         seconds=seconds or 0,
         microseconds=microseconds or 0,
     )
-    on_calendar = (dt1, dt2, years, months, year, month, day, weekday)
-    if all(part is None for part in (*on_calendar, hour, minute, second, microsecond)):
+    others = (dt1, dt2, years, months, year, month, day, weekday, hour, minute, second, microsecond)
+    if others.count(None) == len(others):
         return moment + span
 
     from dateutil.relativedelta import relativedelta

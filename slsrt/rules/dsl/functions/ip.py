@@ -177,10 +177,8 @@ def ip_overlaps(cidr_subnet: Text, cidr_subnet2: Text, default: Any = "") -> Any
 )
 def ip2long(value: Text, default: Any = 0) -> Any:
     """An IPv4 address as an integer."""
-    try:
-        return int(IPv4Address(value))
-    except ValueError:
-        return default
+    number = _plain_ipv4(value)
+    return default if number is None else number
 
 
 @function(Example('long2ip("3221225985")', "192.0.2.1"))

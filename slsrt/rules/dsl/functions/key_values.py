@@ -1,5 +1,6 @@
 """Extracting key-value pairs."""
 
+import functools
 import re
 from collections.abc import Callable
 from typing import Annotated, TypeAlias
@@ -30,6 +31,9 @@ Separator: TypeAlias = Annotated[str, Convert(_separator)]
 _Pairs: TypeAlias = Callable[[str], list[tuple[str, str, str]]]
 """Gives each key in a text with its quoted value and its bare one, which counts unless empty."""
 
+# Beyond ASCII, these are sure to be part of a word, and these to be neither that nor a blank.
+_COMMON_LETTERS = r"\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0400-\u0481\u2010-\u2027\u3001-\u9fa5"
+_COMMON_MARKS = r"\uff01-\uff0f\uff1a-\uff20"
 _SHORT_TEXT = 24
 _LONG_PAIR = 80
 # This is the inside of a class that only lists its characters.
@@ -79,7 +83,7 @@ def e_kv(
 
 def _quoted_pairs(sep: str, quote: str, escape: bool) -> _Pairs:
     mark = re.escape(quote)
-    inside = rf"(?:[^{mark}\\]++|\\[\s\S])*+" if escape else f"[^{mark}]*+"
+    inside = rf"[^{mark}\\]*+(?:\\[\s\S][^{mark}\\]*+)*+" if escape else f"[^{mark}]*+"
 
     def pattern(letters: str, separator: str) -> str:
         # A key is tried only from the start of a word, so a long word is not scanned over and over.
@@ -91,15 +95,24 @@ def _quoted_pairs(sep: str, quote: str, escape: bool) -> _Pairs:
 
     general = compile_regex(pattern(rf"{WIDE_LETTERS}\w", rf"(?:\s++)?(?:{sep})\s*+")).findall
     sign = literal_text(sep)
-    if not sign or sign[0].isspace() or escape:
+    if not sign or sign[0].isspace():
         return general
-    for_ascii = re.compile(pattern("0-9A-Za-z_", rf"[\t-\r ]*+{sep}[\t-\r ]*+")).findall
+    blanked = rf"[\t-\r ]*+{sep}[\t-\r ]*+"
+    for_ascii = re.compile(pattern("0-9A-Za-z_", blanked)).findall
+
+    @functools.cache
+    def for_common_text() -> _Pairs:
+        """It is put off, since its classes are slow to compile."""
+        quick = re.compile(pattern(f"0-9A-Za-z_{_COMMON_LETTERS}", blanked)).findall
+        is_common = re.compile(rf"[\0-\x7f{_COMMON_LETTERS}{_COMMON_MARKS}]*+").fullmatch
+        return lambda text: quick(text) if is_common(text) else general(text)
 
     def pairs(text: str) -> list[tuple[str, str, str]]:
         if sign not in text:
             return []
-        is_quicker = text.isascii() and _ends_soon_after(sign, text)
-        return for_ascii(text) if is_quicker else general(text)
+        if not _ends_soon_after(sign, text):
+            return general(text)
+        return for_ascii(text) if text.isascii() else for_common_text()(text)
 
     return pairs
 
@@ -180,6 +193,7 @@ def _extractor(
     mode: WriteMode,
 ) -> Action:
     names, added = ExtractedNames(prefix, suffix), len(prefix + suffix)
+    known_name = names.get
 
     def extract(event: Event) -> None:
         size = 0
@@ -189,7 +203,7 @@ def _extractor(
                 size += added * len(pairs)
                 check_size(size, "what the prefix and suffix add to the field names")
             for key, quoted, bare in pairs:
-                if name := names[key]:
+                if name := known_name(key) or names[key]:
                     if (value := bare or unquote(quoted)) and name not in event:
                         event[name] = value
                     else:

@@ -1,6 +1,5 @@
 """Operator functions."""
 
-from collections.abc import Sized
 from typing import Any
 
 from slsrt.core.examples import Example, ExpectedFate
@@ -301,7 +300,7 @@ def op_add(value1: Any, *values: Any) -> Any:
     total = value1
     for value in values:
         total = total | value if isinstance(total, dict) else total + value
-        if isinstance(total, (str, Sized)):
+        if hasattr(total, "__len__"):
             check_size(len(total), "the joined value")
     return total
 

@@ -1,11 +1,11 @@
 """Parsing JSON text, and selecting from it with JMESPath."""
 
 import functools
-import inspect
 import json
 import math
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
 import msgspec
@@ -102,7 +102,8 @@ def compile_jmes(expression: str) -> Selector:
         raise ValueError(f"invalid JMESPath expression: {error}") from None
     if _copies(compiled.parsed) > JMES_COPIES:
         raise ValueError(f"the JMESPath expression copies its input over {JMES_COPIES:,} times")
-    return _path(compiled.parsed) or compiled.search
+    select = _compiled(compiled.parsed)
+    return select if select and _is_path(compiled.parsed) else _Builder(select or compiled.search)
 
 
 def plain_steps(expression: str) -> tuple[str | int, ...]:
@@ -114,27 +115,41 @@ def plain_steps(expression: str) -> tuple[str | int, ...]:
     return tuple(name or quoted or int(index) for name, quoted, index in steps)
 
 
+@dataclass(frozen=True, slots=True)
+class _Builder:
+    """The selector of an expression that is more than a path."""
+
+    select: Selector
+
+    def __call__(self, value: Any) -> Any:
+        return self.select(value)
+
+
 def only_selects(selector: Selector) -> bool:
     """Whether it is known to give only parts of its input, each at most once."""
-    return not inspect.ismethod(selector)  # A method is the interpreter's.
+    return not isinstance(selector, _Builder)
 
 
-def _path(node: Any) -> Selector | None:
-    """Compile names, indexes, `*`, `[*]`, `[]` and `[?a=='b']`, as the interpreter is slow."""
-    kind = node["type"]
-    if kind == "field":
-        name = node["value"]
-        return lambda value: value.get(name) if isinstance(value, dict) else None
-    if kind == "index":
-        return _follower((node["value"],))
-    if kind in ("identity", "current"):
-        return lambda value: value
+def _is_path(node: Any) -> bool:
+    kind, children = node["type"], node["children"]
     if kind == "filter_projection":
-        return _filtered(*node["children"])
-    if kind not in _PATH_NODES:
+        return all(map(_is_path, children[:2]))
+    return kind in _PATH_NODES and all(map(_is_path, children))
+
+
+def _compiled(node: Any) -> Selector | None:
+    """Compile all but slices, references and most filters, as the interpreter is slow."""
+    kind, children = node["type"], node["children"]
+    if kind == "filter_projection":
+        return _filtered(*children)
+    if (combine := _PATH_NODES.get(kind) or _BUILDING_NODES.get(kind)) is None:
         return None
-    parts = [part for part in map(_path, node["children"]) if part]
-    return _PATH_NODES[kind](*parts) if len(parts) == len(node["children"]) else None
+    parts = [part for part in map(_compiled, children) if part]
+    if len(parts) < len(children):
+        return None
+    if kind == "multi_select_dict":
+        return combine(*zip((pair["value"] for pair in children), parts, strict=True))
+    return combine(node["value"], *parts) if "value" in node else combine(*parts)
 
 
 def _filtered(items: Any, each: Any, condition: Any) -> Selector | None:
@@ -143,11 +158,19 @@ def _filtered(items: Any, each: Any, condition: Any) -> Selector | None:
     compared, literal = condition["children"]
     if literal["type"] != "literal" or not isinstance(text := literal["value"], str):
         return None
-    whole, part, read = _path(items), _path(each), _path(compared)
+    whole, part, read = _compiled(items), _compiled(each), _compiled(compared)
     if not (whole and part and read):
         return None
     wanted = condition["value"] == "eq"
     return _projection(list, whole, lambda it: part(it) if (read(it) == text) is wanted else None)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _field(name: str) -> Selector:
+    return lambda value: value.get(name) if isinstance(value, dict) else None
 
 
 def _in_turn(*parts: Selector) -> Selector:
@@ -164,7 +187,8 @@ def _projection(kind: type, whole: Selector, each: Selector) -> Selector:
         if not isinstance(container := whole(value), kind):
             return None
         items: Any = container.values() if isinstance(container, dict) else container
-        return [found for found in map(each, items) if found is not None]
+        selected = items if each is _itself else map(each, items)
+        return [found for found in selected if found is not None]
 
     return select
 
@@ -181,13 +205,49 @@ def _flattening(whole: Selector) -> Selector:
     return select
 
 
+def _list_of(*parts: Selector) -> Selector:
+    return lambda value: None if value is None else [part(value) for part in parts]
+
+
+def _object_of(*parts: tuple[str, Selector]) -> Selector:
+    return lambda value: None if value is None else {key: part(value) for key, part in parts}
+
+
+def _either(first: Selector, second: Selector) -> Selector:
+    def select(value: Any) -> Any:
+        found = first(value)
+        return second(value) if found is False or found in (None, "", [], {}) else found
+
+    return select
+
+
+def _call(name: str, *arguments: Selector) -> Selector:
+    from jmespath.functions import Functions
+
+    call = Functions().call_function
+    return lambda value: call(name, [argument(value) for argument in arguments])
+
+
+# Each takes a node's value, if it has one, and then its children.
 _PATH_NODES: dict[str, Callable[..., Selector]] = {
+    "identity": lambda: _itself,
+    "current": lambda: _itself,
+    "field": _field,
+    "index": lambda index: _follower((index,)),
     "subexpression": _in_turn,
     "index_expression": _in_turn,
     "pipe": _in_turn,
     "projection": functools.partial(_projection, list),
     "value_projection": functools.partial(_projection, dict),
     "flatten": _flattening,
+}
+_BUILDING_NODES: dict[str, Callable[..., Selector]] = {
+    "literal": lambda literal: lambda _: literal,
+    "multi_select_list": _list_of,
+    "multi_select_dict": _object_of,
+    "key_val_pair": lambda _, part: part,
+    "or_expression": _either,
+    "function_expression": _call,
 }
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from operator import attrgetter
-from typing import Annotated, TypeAlias
+from typing import Annotated, TypeAlias, TypeVar
 
 from slsrt.rules.codegen.timestamps import EPOCH, check_length, to_timestamp
 from slsrt.rules.dsl.declarations.registry import Convert
@@ -24,8 +24,17 @@ _around_seconds = re.compile(
 ).fullmatch
 _DIRECTIVE = r"(?s)%[-_0^#+]*\d*[EO]?(.)"
 _SECONDS = {f":{second:02}": second for second in range(60)}
-_REMEMBERED_MINUTES = 4096
+_FRACTION_STARTS = frozenset(f"{point}{digit}" for point in ".," for digit in range(10))
+_DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
+_REMEMBERED = 4096
 _NUMBERS = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+_minute_starts: dict[tuple[str, str, date], datetime] = {}
+_layouts_read: dict[str, bool] = {}
+"""Whether times so laid out may go by their minute. The first that cannot ends it."""
 
 
 @functools.lru_cache(maxsize=1024)
@@ -94,16 +103,14 @@ def timestamp_reader(clock: Callable[[], float], zone: tzinfo | None) -> Callabl
     def read(value: object) -> int:
         if type(value) is not str or (second := _SECONDS.get(value[16:19])) is None:
             return to_timestamp(read_time(value, clock, zone))
-        has_fraction = ".0" <= value[19:21] <= ".9"
+        has_fraction = value[19:21] in _FRACTION_STARTS
         minute = value[:16] + (value[20:].lstrip("0123456789") if has_fraction else value[19:])
         if (start := starts.get(minute)) is not None:
             return start + second
         seconds = to_timestamp(read_time(value, clock, zone))
         # Long ago, zones changed their offsets in the middle of a minute.
-        if value >= "1980" and "," not in value and _is_iso(value):
-            if len(starts) >= _REMEMBERED_MINUTES:
-                starts.clear()
-            starts[minute] = seconds - second
+        if value >= "1980" and _is_iso(value):
+            _remember(starts, minute, seconds - second)
         return seconds
 
     return read
@@ -111,14 +118,27 @@ def timestamp_reader(clock: Callable[[], float], zone: tzinfo | None) -> Callabl
 
 def _read_free_form(text: str, today: date) -> datetime:
     """As `parse_free_form`, which is slow, and so is asked only once for each minute of a log."""
-    if found := _around_seconds(text):
-        before, seconds, fraction, after = found.groups()
-        if start := _start_of_minute(before, after, today):
-            return start + timedelta(0, int(seconds), int(f"{fraction:0<6.6}") if fraction else 0)
-    return parse_free_form(text, today)
+    if not (found := _around_seconds(text)):
+        return parse_free_form(text, today)
+    before, seconds, fraction, after = found.groups()
+    minute = before, after, today
+    if (start := _minute_starts.get(minute)) is None:
+        # A text that cannot be read would be parsed twice, so a new layout must prove itself.
+        layout = f"{before}{after}".translate(_DIGITS_TO_ZERO)
+        if not (_layouts_read.get(layout) and (start := _start_of_minute(*minute))):
+            moment = parse_free_form(text, today)
+            _remember(_layouts_read, layout, layout not in _layouts_read)
+            return moment
+        _remember(_minute_starts, minute, start)
+    return start + timedelta(0, int(seconds), int(f"{fraction:0<6.6}") if fraction else 0)
 
 
-@functools.lru_cache(maxsize=1024)
+def _remember(answers: dict[_Key, _Value], key: _Key, value: _Value) -> None:
+    if len(answers) >= _REMEMBERED:
+        answers.clear()
+    answers[key] = value
+
+
 def _start_of_minute(before: str, after: str, today: date) -> datetime | None:
     """Return None unless dateutil reads what stands between the two as the seconds."""
     try:
