@@ -3,7 +3,7 @@
 import binascii
 import functools
 import re
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, unquote
 
 from slsrt.core.examples import Example
 from slsrt.rules.limits import check_size
@@ -42,7 +42,10 @@ def _unescaped(text: str) -> str:
     if "%" not in text:
         return text
     quoted = text.replace("=", "%3D").replace("%", "=")
-    return binascii.a2b_qp(quoted.encode()).decode(errors="replace")
+    try:
+        return binascii.a2b_qp(quoted.encode()).decode(errors="replace")
+    except UnicodeEncodeError:  # The text holds half a surrogate pair.
+        return unquote(text)
 
 
 # A script tends to take several parts from one URL.
