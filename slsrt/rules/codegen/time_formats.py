@@ -1,7 +1,7 @@
 """Quick parsers for constant time formats.
 
-Each takes only the strict, zero-padded spelling of its format. All other text, and so every error,
-is left to the plain parser.
+Each takes only the strict, padded spelling of its format. All other text, and so every error, is
+left to the plain parser.
 """
 
 import functools
@@ -50,7 +50,7 @@ _DIRECTIVES = {
     "%m": _Directive("month", "0[1-9]|1[0-2]", 2),
     "%b": _Directive("month", "|".join(_SHORT_MONTHS), 3, _SHORT_MONTHS.__getitem__),
     "%B": _Directive("month", "|".join(_LONG_MONTHS), None, _LONG_MONTHS.__getitem__),
-    "%d": _Directive("day", r"0[1-9]|[12]\d|3[01]", 2),
+    "%d": _Directive("day", r"0[1-9]|[12]\d|3[01]| [1-9](?!\d)", 2),
     "%a": _Directive("weekday", "Mon|Tue|Wed|Thu|Fri|Sat|Sun", 3, str),
     "%H": _Directive("hour", r"[01]\d|2[0-3]", 2),
     "%M": _Directive("minute", r"[0-5]\d", 2),
@@ -106,7 +106,16 @@ def millisecond_parser(fmt: str) -> Callable[[str], int]:
                 return seconds * 1000 + int(fraction[1].ljust(3, "0"))
         return parse_whole(text)
 
-    return parse
+    milliseconds = {f"{point}{number:03}": number for number in range(1000)}
+
+    def parse_ending_in_fraction(text: str) -> int:
+        fraction, finer = milliseconds.get(text[end : end + 4]), text[end + 4 :]
+        is_usual = not finer or (len(finer) <= 6 and finer.isdigit() and finer.isascii())
+        if fraction is not None and is_usual and (seconds := parse_seconds(text[:end])) is not None:
+            return seconds * 1000 + fraction
+        return parse(text)
+
+    return parse if after else parse_ending_in_fraction
 
 
 def _clock_start(fmt: str) -> int | None:

@@ -41,7 +41,8 @@ def to_datetime(timestamp: int) -> datetime:
 
 
 def from_datetime(moment: datetime) -> int:
-    return since_epoch(moment) // _MICROSECOND * 1000
+    elapsed = since_epoch(moment)
+    return (elapsed.days * 86_400 + elapsed.seconds) * SECOND + elapsed.microseconds * 1000
 
 
 def timestamp_text(timestamp: int) -> str:
