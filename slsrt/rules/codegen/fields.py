@@ -158,13 +158,13 @@ class Fields:
         gone = {name: NONE for name in wanted if state.hides(name)}
         texts = self._unpack_groups()
         hidden = [name for name, text in state.stored.items() if state.hides(name)]
-        leaving = sum(state.stored[name].is_always(str) for name in hidden)
-        if leaving and len(texts) > 1:
+        if len(texts) > 1 and (all_known := self._all_known(hidden)):
+            test, staying = all_known
             known = state.stored | gone | state.written
             unknown = {name: self._code.name() for name in wanted if name not in known}
-            # A line of text that was parsed and then dropped leaves nothing to copy.
-            with self._code.block(f"if len(event) == {leaving}"):
-                entries = (f"{self._code.constant(name)}: {text}" for name, text in texts.items())
+            with self._code.block(f"if {test}"):
+                pairs = (staying | texts).items()
+                entries = (f"{self._code.constant(name)}: {text}" for name, text in pairs)
                 self._code.line(f"event = {{{', '.join(entries)}}}")
                 for variable in unknown.values():
                     self._code.line(f"{variable} = None")
@@ -225,6 +225,21 @@ class Fields:
     def _bound(self) -> None:
         if len(self._state.written) + len(self._state.removed) > MOST_TRACKED:
             self.flush()
+
+    def _all_known(self, hidden: list[str]) -> tuple[str, dict[str, str]] | None:
+        """Return a test that the dict holds only fields that were read, and those that stay.
+
+        That is usual for a line of text, and its event is quicker to build than to copy and change.
+        """
+        state = self._state
+        if leaving := sum(state.stored[name].is_always(str) for name in hidden):
+            return f"len(event) == {leaving}", {}
+        held = {name: text for name, text in state.stored.items() if text != NONE}
+        if state.owned or not held:
+            return None
+        name, text = next(iter(held.items()))
+        is_there = "" if text.is_always(str) else f" and {text} is not None"
+        return f"len(event) == 1{is_there}", {} if name in hidden else {name: text.code}
 
     def _unpack_groups(self) -> dict[str, str]:
         written = self._state.written
