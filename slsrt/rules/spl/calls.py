@@ -11,7 +11,7 @@ from slsrt.core.signatures import Type, parse_signature
 from slsrt.core.tables import lookup_in
 from slsrt.rules.probe import LookupTable, SiteKind
 from slsrt.rules.spl.errors import EvaluationError, Extent, ScriptError
-from slsrt.rules.spl.regexes import Regex
+from slsrt.rules.spl.regexes import Regex, compile_regex
 from slsrt.rules.spl.registry import UNSUPPORTED, Function, functions
 from slsrt.rules.spl.signatures import Bindings, bind, substitute
 from slsrt.rules.spl.terms import Inline, Term
@@ -155,7 +155,7 @@ def _prepare(compiler: "Compiler", mark: Convert, argument: Term, node: Node) ->
     except EvaluationError as error:
         raise ScriptError("invalid-argument", str(error), node.extent) from None
     if isinstance(prepared, Regex):
-        prepared = compiler.watch_regex(prepared, node.extent)
+        prepared = compiler.watch_regex(compile_regex(prepared.pattern), node.extent)
     return compiler.constant(prepared, argument.type)
 
 

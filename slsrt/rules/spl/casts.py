@@ -184,7 +184,10 @@ _INLINE_CASTS = {
     (VARCHAR, INTEGER): Inline("int({0})", "{0}.isdigit() and len({0}) < 10 and {0}.isascii()"),
     (VARCHAR, DOUBLE): Inline("float({0})", "{0}.replace('.', '', 1).isdigit() and {0}.isascii()"),
     (JSON, VARCHAR): Inline("{0}[1:-1]", r"""{0}[0] == '"' and '\\' not in {0}"""),
-    (DOUBLE, BIGINT): Inline("{t}", "-1e18 < {0} < 1e18 and ({t} := int({0})) == {0}"),
+    # Within these bounds, adding a half cannot round up to the next whole number.
+    (DOUBLE, BIGINT): Inline(
+        "int({0} + 0.5 if {0} > 0 else {0} - 0.5)", "1.0 <= abs({0}) < 1e15 or not {0}"
+    ),
     (DOUBLE, VARCHAR): Inline("repr({0})", "1e-4 <= {0} < 1e16"),
     (BOOLEAN, VARCHAR): Inline("('true' if {0} else 'false')"),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from slsrt.rules.codegen.code import Code
 from slsrt.rules.codegen.fields import Fields
@@ -10,12 +11,18 @@ from slsrt.rules.spl.json_paths import PathReader
 from slsrt.rules.spl.jsontext import JsonPath
 
 
+class _Nullable(NamedTuple):
+    text: Operand
+    value: str
+    """Code that gives None if the text does, and may be cheaper."""
+
+
 class EventFields(Fields):
     """Adds what SPL does and the DSL does not: setting a field to null removes it."""
 
     def __init__(self, code: Code) -> None:
         super().__init__(code)
-        self._nullable: dict[str, Operand] = {}
+        self._nullable: dict[str, _Nullable] = {}
         self._json_readers: dict[str, tuple[tuple[str, PathReader], ...]] = {}
 
     def json_reader(self, document: str, path: JsonPath) -> tuple[str, PathReader]:
@@ -29,21 +36,22 @@ class EventFields(Fields):
         return new
 
     def read(self, name: str) -> Operand:
-        return self._nullable.get(name) or super().read(name)
+        return self._nullable[name].text if name in self._nullable else super().read(name)
 
-    def set(self, name: str, text: Operand) -> None:
+    def set(self, name: str, text: Operand, value: str | None = None) -> None:
+        """If the text is written from a value of another type, `value` holds that."""
         if name in self._nullable:
             self.flush()  # Where the field goes depends on whether it is there.
         self.write(name, Operand(text.code, str, integer=text.integer))
         if text.optional:
-            self._nullable[name] = text
+            self._nullable[name] = _Nullable(text, value or text.code)
 
     def remove(self, name: str) -> None:
         self._nullable.pop(name, None)
         super().remove(name)
 
     def keep_only(self, names: frozenset[str]) -> None:
-        self._nullable = {name: text for name, text in self._nullable.items() if name in names}
+        self._nullable = {name: held for name, held in self._nullable.items() if name in names}
         super().keep_only(names)
 
     @contextmanager
@@ -53,6 +61,10 @@ class EventFields(Fields):
             yield
         self._nullable, self._json_readers = known
 
+    @property
+    def is_borrowed(self) -> bool:
+        return not self._state.owned
+
     def borrow(self) -> None:
         """Note that `event` is now a dict that others also read, about which nothing is known."""
         self.forget()
@@ -60,8 +72,8 @@ class EventFields(Fields):
 
     def flush(self, *wanted: str, keeps_parsed: bool = False) -> None:
         super().flush(*wanted, keeps_parsed=keeps_parsed)
-        for name, text in self._nullable.items():
-            self._code.line(f"if {text} is None: del event[{self._code.constant(name)}]")
+        for name, (_, value) in self._nullable.items():
+            self._code.line(f"if {value} is None: del event[{self._code.constant(name)}]")
         if self._nullable:
             self._nullable = {}
             self.forget()

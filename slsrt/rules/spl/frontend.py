@@ -196,8 +196,8 @@ class _Builder:
         with program.at(self._line(reader.extent)):
             time = pipeline.fields.read(TIME)
             pipeline.fields.flush()
-            if self._is_forked:
-                pipeline.fields.own()  # No two outputs are the same dict.
+            if self._is_forked and pipeline.fields.is_borrowed:  # No two outputs are the same dict.
+                program.line("if len(outputs) > mark: event = event.copy()")
             if site:
                 program.report_if_wanted(site, "True", "before", "event")
             tagged = " or ".join(f"{program.constant(tag)} in event" for tag in ROUTING_TAGS)

@@ -19,7 +19,6 @@ _decode_any = msgspec.json.Decoder(Raw).decode
 _decode_string = msgspec.json.Decoder(str).decode
 _MALFORMED = (msgspec.DecodeError, RecursionError)
 # Decoding a whole document saves time for each member, but wastes it on whatever is nested.
-# One of this length also has no integer that is too long for Python to read.
 _SHORT_DOCUMENT = 600
 _STEP = re.compile(
     r"""\.?\[(?: "((?:[^"\\]|\\.)*)" | '([^']*)' | ([^\]"'*]+) )\] | \.([^.\[\]*]+)""", re.VERBOSE
@@ -90,15 +89,21 @@ def is_scalar(value: Raw) -> bool:
     return memoryview(value)[0] not in b"[{"
 
 
-def member_texts(path: JsonPath, document: str) -> dict[str, str]:
-    """Return the `field_text` of each member of the object at `path`, apart from the nulls."""
-    source = find(document, path) if path else document
-    if source is None or (source is document and "{" not in document):
+def member_texts_at(path: JsonPath, document: str) -> dict[str, str]:
+    value = find(document, path)
+    return {} if value is None else member_texts(str(value, "utf-8"))
+
+
+def member_texts(document: str) -> dict[str, str]:
+    """Return the `field_text` of each member of an object, apart from the nulls."""
+    if "{" not in document:
         return {}
-    if len(source) > _SHORT_DOCUMENT:
-        return _written_members(source)
+    if len(document) > _SHORT_DOCUMENT and ("[" in document or document.rfind("{")):
+        return _written_members(document)
     try:
-        members = _decode_object(source)
+        members = _decode_object(document)
+    except msgspec.ValidationError:  # Python refuses to read an integer of thousands of digits.
+        return _written_members(document)
     except _MALFORMED:
         return {}
     written, has_null = None, False
@@ -112,12 +117,12 @@ def member_texts(path: JsonPath, document: str) -> dict[str, str]:
         elif value is None:
             has_null = True
         else:  # Decoding loses the sign of zero, and how a container was spelt.
-            written = written or _decode_members(source)
+            written = written or _decode_members(document)
             members[key] = compact(written[key])
     return {key: text for key, text in members.items() if text is not None} if has_null else members
 
 
-def _written_members(document: str | Raw) -> dict[str, str]:
+def _written_members(document: str) -> dict[str, str]:
     level = children(document)
     pairs = level.items() if isinstance(level, dict) else ()
     return {key: text for key, value in pairs if (text := field_text(value)) is not None}

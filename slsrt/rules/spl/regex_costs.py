@@ -21,6 +21,9 @@ _ATTEMPT_STEPS = 10
 _RETRY_STEPS = 8
 # No text is given to `re` if it could take as long as this many calls, about a millisecond.
 _MOST_CALLS = 500
+# With full credit, up to this many uses in a row go untimed, if none could take so many calls.
+_MOST_UNTIMED = 12
+_UNTIMED_CALLS = _MOST_CALLS // _MOST_UNTIMED
 # Up to this length, looking for a literal costs less than a call, wherever RE2 would have stopped.
 SHORT_TEXT = 500
 
@@ -43,18 +46,23 @@ def while_quicker(
 
     Each use earns it the time of `miss_calls` calls into RE2, and of two more for each match. Once
     it has spent more than it earned, `plain` is called until the debt is paid, at a lower rate.
+    While its credit is full, only a sample of its uses is timed, and each loss counts for them all.
     Every match holds the text that is `required`.
     """
     untimed, longest = _longest(steps, miss_calls), _longest(steps, _MOST_CALLS)
-    call, credit = call_nanoseconds(), 0.0
-    no_match = quick("")
+    sampled = _longest(steps, _UNTIMED_CALLS)
+    call, credit, free_uses = call_nanoseconds(), 0.0, 0
+    full_credit, no_match = call * _MOST_CALLS, quick("")
 
     def use(text: str) -> _T:
-        nonlocal credit
+        nonlocal credit, free_uses
         if (length := len(text)) <= untimed:
             return quick(text)
         if length <= SHORT_TEXT and required not in text:
             return no_match
+        if free_uses and length <= sampled:
+            free_uses -= 1
+            return quick(text)
         if length > longest:
             return plain(text)
         if credit < 0:
@@ -66,9 +74,13 @@ def while_quicker(
         earned = call * (miss_calls + 2 * count_matches(result))
         if spent > earned:
             # Any time beyond its worst case went to some other process.
-            credit += earned - min(spent, call * steps(length) / CALL_STEPS)
-        elif credit < call * _MOST_CALLS:
+            loss = min(spent, call * steps(length) / CALL_STEPS) - earned
+            credit -= loss * _MOST_UNTIMED if credit >= full_credit and length <= sampled else loss
+            free_uses = 0
+        elif credit < full_credit:
             credit += earned - spent
+        else:  # The clock's jitter keeps the sample from falling into step with the input.
+            free_uses = spent % (_MOST_UNTIMED + 1)
         return result
 
     return use

@@ -7,10 +7,12 @@ The `regex` package runs the less plain patterns, on the same terms.
 """
 
 import functools
+import itertools
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from slsrt.rules.codegen.one_pass_regexes import OnePassRegex, rewrite
 from slsrt.rules.spl.re2_binding import Match, Re2Pattern, call_nanoseconds
@@ -35,6 +37,8 @@ _REMEMBERED_TEXTS = 256
 _TIMEOUT_CALLS = 50
 # It writes out counted repeats, so it is given no pattern of more instructions than this.
 _LARGEST_PROGRAM = 2000
+# Preparing a pattern for the other engines takes about as long as this many calls into RE2.
+_USES_TO_PREPARE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +70,19 @@ class Regex:
             return self.find_all(text)
 
         return replace(self, search=search, find_all=find_all, quick=None)
+
+
+def varying_regex(pattern: str) -> Regex:
+    """Compile a pattern that may differ for each event. RE2 runs it until it proves common."""
+    regex, uses = _counted(pattern)
+    return regex if next(uses) < _USES_TO_PREPARE else compile_regex(pattern)
+
+
+@functools.lru_cache(maxsize=256)
+def _counted(pattern: str) -> tuple[Regex, Iterator[int]]:
+    exact = Re2Pattern(pattern)
+    regex = Regex(pattern, exact.groups, exact.group_names, exact.search, exact.find_all)
+    return regex, itertools.count()
 
 
 @functools.lru_cache(maxsize=256)
@@ -115,6 +132,23 @@ def substituter(
     """Return what replaces every match by `re` where that pays. It works as `subn` does."""
     subn, count = functools.partial(quick.pattern.subn, replacement), operator.itemgetter(1)
     return while_quicker(subn, lambda text: (otherwise(text), 0), search_steps(quick), count)
+
+
+def group_finder(regex: Regex, numbers: tuple[int, ...]) -> Callable[[str], list[Any]] | None:
+    """Return what gives these groups of every match, as `findall` does, if `re` can give them."""
+    quick = regex.quick
+    if not (
+        quick and regex.fills_groups and numbers == (tuple(range(1, regex.groups + 1)) or (0,))
+    ):
+        return None
+    take = operator.itemgetter(*numbers)
+    return while_quicker(
+        quick.pattern.findall,
+        lambda text: list(map(take, regex.find_all(text))),
+        search_steps(quick),
+        len,
+        quick.required,
+    )
 
 
 def _search(

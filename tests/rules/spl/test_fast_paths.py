@@ -24,6 +24,7 @@ from tests.rules.spl.running import outputs, probed, run, value
 
 NUMBERS = ["0", "1", "2", "-1", "-7", "007", "2.5", "-0.5", "3.0", ".5", "1e-5", "1e16", "1e18"]
 NUMBERS += ["nan", "inf", "٣", "²", "1_0", " 4", "1741523445", "9" * 10, "9" * 18, "9" * 19]
+NUMBERS += ["0.49999999999999994", "1.4999999999999998", "-2.5", "1741523445.0005", str(2**52 + 1)]
 NUMBERS += [str(2**63 - 1), str(-(2**63))]
 TEXTS = ["", ",", "a", "a,b", " a,,b ", "{é}"]
 ARGUMENTS = {
@@ -163,14 +164,43 @@ def test_members_of_an_object():
     draw, found = random.Random(3), 0
     for _ in range(2000):
         document, path = random_json(draw), draw.choice([(), (), ("a",)])
+        document += " " * draw.choice([0, 600])
         level = jsontext.children_at(document, path)
         pairs = level.items() if isinstance(level, dict) else ()
         wanted = [
             (key, text) for key, raw in pairs if (text := jsontext.field_text(raw)) is not None
         ]
-        assert list(jsontext.member_texts(path, document).items()) == wanted, document
+        texts = (
+            jsontext.member_texts_at(path, document) if path else jsontext.member_texts(document)
+        )
+        assert list(texts.items()) == wanted, document
         found += len(wanted)
     assert found > 1000
+
+
+@pytest.mark.parametrize(
+    "parse",
+    [
+        r"parse-regexp r, '(\w)=(\d)?(,)?' as a, b",
+        r"parse-regexp r, '(a|a=)+(.)' as b, b",
+        "parse-csv r as a, __time_ns_part__, b",
+        r"parse-kv -regexp r, '(\w*)=(\w*)'",
+        r"parse-kv -regexp -prefix='a' -mode='preserve' r, '(\w*)=([^,]+)'",
+    ],
+)
+def test_fields_that_wait_to_be_written(parse):
+    draw = random.Random(11)
+    events = [
+        {name: "".join(draw.choices("aab==1,é", k=draw.randint(0, 7))) for name in names}
+        for names in draw.choices(["r", "r", "r", "a", "ra", "br", ""], k=150)
+    ]
+    for rest in [
+        "extend n = length(a), m = length(b) / 2.0 | project-away r",
+        "extend n = length(r), r = b | parse-kv a, ',', '=' | project-rename m = n",
+        r"extend all = regexp_extract_all(r, 'a+'), some = regexp_extract_all(r, '(\w)=', 1)",
+    ]:
+        for script in (f"* | {parse} | {rest}", f"* | {rest} | {parse}"):
+            assert len(set(map(repr, same_without_short_cuts(script, events)))) > 20
 
 
 @pytest.mark.parametrize("options", ["-quote='\"'", "-delim=' ' -quote='a'"])
@@ -186,7 +216,7 @@ def test_quoted_rows(monkeypatch, options):
 
 def test_url_escapes():
     draw = random.Random(5)
-    pieces = ["%e6", "%97", "%A5", "%3D", "%25", "%0A", "%2B", *"=+ _\n\r\té41"]
+    pieces = ["%e6", "%97", "%A5", "%3D", "%25", "%0A", "%2B", *"=+ _\n\r\té41\ud800"]
     for _ in range(2000):
         text = "".join(draw.choices(pieces, k=5))
         assert url_decode(text) == unquote_plus(text)
@@ -214,7 +244,11 @@ def nearly_times(fmt):
     for _ in range(600):
         moment = datetime(2025, 3, 9, tzinfo=UTC) + timedelta(draw.uniform(0, 2))
         text, at = moment.strftime(fmt), draw.randrange(40)
-        yield text[:at] + draw.choice(["", "", "123", *"0249 ."]) + text[at + draw.randint(0, 3) :]
+        yield (
+            text[:at]
+            + draw.choice(["", "", "123", "1234", *"0249 .٣"])
+            + text[at + draw.randint(0, 3) :]
+        )
 
 
 @pytest.mark.parametrize("fmt", ["%Y-%m-%d %H:%M:%S.%f", "%H:%M:%S,%f%z %d %b %Y", "%f %H:%M:%S"])

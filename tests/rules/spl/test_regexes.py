@@ -12,7 +12,7 @@ from slsrt.rules.spl.errors import EvaluationError
 from slsrt.rules.spl.re2_binding import Re2Pattern
 from slsrt.rules.spl.re_syntax import translate
 from slsrt.rules.spl.regex_costs import ANY_LENGTH
-from slsrt.rules.spl.regexes import compile_regex
+from slsrt.rules.spl.regexes import compile_regex, varying_regex
 from tests.rules.spl.running import outputs, run
 
 PIECES = [
@@ -147,6 +147,22 @@ def test_re_keeps_longer_texts_only_while_it_is_the_quicker(monkeypatch, nanosec
     search = compile_regex.__wrapped__(r"(\w+)@").search
     by_re = sum(isinstance(search(f"- {'a' * 200}@"), re.Match) for _ in range(100))
     assert share[0] <= by_re <= share[1]
+
+
+def test_re_loses_texts_that_turn_slow_after_it_has_earned_full_credit(monkeypatch):
+    clock = itertools.accumulate(itertools.chain([500] * 2000, itertools.repeat(50_000)))
+    monkeypatch.setattr(regex_costs, "perf_counter_ns", clock.__next__)
+    monkeypatch.setattr(regex_costs, "call_nanoseconds", lambda: 2000)
+    use = regex_costs.while_quicker(lambda _: "re", lambda _: "RE2", lambda n: 500 * n, len)
+    engines = [use("a" * 100) for _ in range(8000)]
+    assert engines[:3000] == ["re"] * 3000  # The 1,000 quick timings cover more uses than that.
+    assert engines[-1000:].count("re") < 20
+
+
+def test_a_pattern_from_events_is_prepared_only_once_it_is_common():
+    matches = [varying_regex("^(seen) often").search("seen often") for _ in range(300)]
+    assert {found[1] for found in matches} == {"seen"}
+    assert [isinstance(found, re.Match) for found in (matches[0], matches[-1])] == [False, True]
 
 
 def test_replacing_keeps_to_the_limit_on_values():

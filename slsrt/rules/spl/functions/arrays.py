@@ -51,7 +51,9 @@ def subscript(items: Array, index: int) -> Any:
 
 
 @function(
-    "(array(T), bigint) -> T", Example("element_at(split('a/b', '/'), -1)", "b"), inline=_WITHIN
+    "(array(T), bigint) -> T",
+    Example("element_at(split('a/b', '/'), -1)", "b"),
+    inline=Inline("{0}[{1} - ({1} > 0)]", "0 < abs({1}) <= len({0})"),
 )
 def element_at(items: Array, index: int) -> Any:
     """Give an element, or null if there is none. A negative index counts from the end."""
@@ -126,13 +128,18 @@ def array_join(
 @function("(array(E)) -> E", Example("array_max(ARRAY[7, 9, 8])", "9"))
 def array_max(items: Array) -> Any:
     """Give the largest element, or null if there is none or one is null."""
-    return None if None in items else max(items, default=None, key=nan_last)
+    return None if None in items else max(items, default=None, key=_order(items))
 
 
 @function("(array(E)) -> E", Example("array_min(ARRAY['b', 'a'])", "a"))
 def array_min(items: Array) -> Any:
     """Give the smallest element, or null if there is none or one is null."""
-    return None if None in items else min(items, default=None, key=nan_last)
+    return None if None in items else min(items, default=None, key=_order(items))
+
+
+def _order(items: Array) -> CompiledLambda | None:
+    """Return the sort key for elements that are not null, if they need one."""
+    return nan_last if items and isinstance(items[0], float) else None
 
 
 @function("(array(bigint)) -> bigint", Example("array_sum(ARRAY[7, null, 8])", "15"))
@@ -203,8 +210,10 @@ def array_remove(items: Array, value: Any) -> Array:
     Example("array_sort(ARRAY[9, null, 7])", "[7,9,null]"),
     Example("array_sort(ARRAY['ccc', 'd'], x -> length(x))", '["d","ccc"]'),
 )
-def array_sort(items: Array, key: CompiledLambda = lambda item: item) -> Array:
+def array_sort(items: Array, key: CompiledLambda = unchanged) -> Array:
     """Sort upwards, by the elements or by a key. Nulls go last."""
+    if key is unchanged and None not in items:
+        return sorted(items, key=_order(items))
     return sorted(items, key=lambda item: ((rank := key(item)) is None, nan_last(rank)))
 
 

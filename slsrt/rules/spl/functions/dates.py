@@ -113,7 +113,7 @@ def format_datetime(
 @function(
     "(double) -> timestamp",
     Example("from_unixtime(1741523445.5)", "2025-03-09 12:30:45.500"),
-    inline=Inline(f"int({{0}}) * {SECOND}", "0 <= {0} < 1e10 and not {0} % 1"),
+    inline=Inline(f"int({{0}} * 1000 + 0.5) * {MILLISECOND}", "1.0 <= {0} < 1e10"),
 )
 def from_unixtime(seconds: float) -> int:
     """Make a timestamp of seconds since the epoch, to the millisecond."""
@@ -236,6 +236,17 @@ def _declare_part(names: str, get: Callable[[datetime], int], gives: str, result
     function("(timestamp) -> bigint", example, names=names.split())(body)
 
 
+def _declare_clock_part(unit: str, count: int, result: str) -> None:
+    length = _LENGTHS[unit]
+
+    def body(time: int) -> int:
+        return time // length % count
+
+    body.__doc__ = f"Give the {unit}."
+    example, inline = Example(f"{unit}({_SUNDAY})", result), f"({{0}} // {length} % {count})"
+    function("(timestamp) -> bigint", example, names=(unit,), inline=inline)(body)
+
+
 _declare_part("year", lambda t: t.year, "the year", "2025")
 _declare_part("quarter", lambda t: (t.month + 2) // 3, "the quarter, from 1", "1")
 _declare_part("month", lambda t: t.month, "the month, from 1", "3")
@@ -244,7 +255,7 @@ _declare_part("year_of_week yow", lambda t: t.isocalendar().year, "the ISO week'
 _declare_part("day day_of_month", lambda t: t.day, "the day of the month", "9")
 _declare_part("day_of_week dow", datetime.isoweekday, "the day of the week; Monday is 1", "7")
 _declare_part("day_of_year doy", lambda t: t.timetuple().tm_yday, "the day of the year", "68")
-_declare_part("hour", lambda t: t.hour, "the hour", "12")
-_declare_part("minute", lambda t: t.minute, "the minute", "30")
-_declare_part("second", lambda t: t.second, "the second", "45")
-_declare_part("millisecond", lambda t: t.microsecond // 1000, "the millisecond", "678")
+_declare_clock_part("hour", 24, "12")
+_declare_clock_part("minute", 60, "30")
+_declare_clock_part("second", 60, "45")
+_declare_clock_part("millisecond", 1000, "678")

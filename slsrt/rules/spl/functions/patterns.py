@@ -13,7 +13,7 @@ from slsrt.rules.spl.errors import EvaluationError, ScriptError
 from slsrt.rules.spl.expressions import Compiler
 from slsrt.rules.spl.re2_binding import Match
 from slsrt.rules.spl.regex_costs import ANY_LENGTH, SHORT_TEXT
-from slsrt.rules.spl.regexes import Regex, compile_regex, substituter
+from slsrt.rules.spl.regexes import Regex, group_finder, substituter, varying_regex
 from slsrt.rules.spl.registry import form, function
 from slsrt.rules.spl.terms import Inline, Term
 from slsrt.rules.spl.tree import Call
@@ -63,7 +63,7 @@ def _parse_template(text: str) -> Template:
     return Template(pieces, groups, VALUE_BYTES // (len(text) + 1))
 
 
-RegexArgument: TypeAlias = Annotated[Regex, Convert(compile_regex)]
+RegexArgument: TypeAlias = Annotated[Regex, Convert(varying_regex)]
 Replacement: TypeAlias = Annotated[Template, Convert(_parse_template)]
 _NOTHING = _parse_template("")
 
@@ -120,9 +120,17 @@ def regexp_extract(text: str, pattern: RegexArgument, group: int = 0) -> str | N
     return None if found is None else found[group]
 
 
+def _inline_regexp_extract_all(
+    compiler: Compiler, _text: Term, pattern: Term, group: Term | None = None
+) -> Inline | None:
+    find = pattern.is_constant and group_finder(pattern.constant, (group.constant if group else 0,))
+    return Inline(f"{compiler.program.constant(find)}({{0}})") if find else None
+
+
 @function(
     "(varchar, varchar, bigint?) -> array(varchar)",
     Example(r"regexp_extract_all('a=1 b=2', '(\w)=', 1)", '["a","b"]'),
+    inline=_inline_regexp_extract_all,
 )
 def regexp_extract_all(text: str, pattern: RegexArgument, group: int = 0) -> list[str | None]:
     """Give every match, or one group of each."""

@@ -98,9 +98,13 @@ def _write(pipeline: Pipeline, name: str, term: Term) -> None:
     text = term.code
     if write is not unchanged:
         inline = inline_cast(term.type, VARCHAR)
-        text = program.assign(pipeline.compiler.apply(write, [term], VARCHAR, inline=inline).value)
+        text = pipeline.compiler.apply(write, [term], VARCHAR, inline=inline).value
+        # A scalar's text cannot fail, so it waits until it is needed. A time's is needed twice.
+        if not term.type.is_scalar or name == TIME:
+            text = program.assign(text)
     integer = term.code if name == TIME else None
-    pipeline.fields.set(name, Operand(text, str, optional=bool(term.guards), integer=integer))
+    operand = Operand(text, str, optional=bool(term.guards), integer=integer)
+    pipeline.fields.set(name, operand, term.code)
     if term.type in (VARCHAR, UNKNOWN):
         del pipeline.typed[name]
     else:

@@ -7,14 +7,13 @@ from collections.abc import Callable, Sequence
 from operator import methodcaller
 from typing import TypeAlias
 
-from slsrt.core.events import Event
 from slsrt.core.examples import Example, ExpectedFate
 from slsrt.rules.codegen.operands import NONE, Operand
 from slsrt.rules.spl import jsontext
 from slsrt.rules.spl.errors import ScriptError
 from slsrt.rules.spl.instructions.registry import instruction, prepared, separator
 from slsrt.rules.spl.pipeline import Pipeline
-from slsrt.rules.spl.regexes import Regex, compile_regex
+from slsrt.rules.spl.regexes import Regex, compile_regex, group_finder
 from slsrt.rules.spl.tokens import Cursor, Token
 
 PairFinder: TypeAlias = Callable[[str], dict[str, str]]
@@ -54,31 +53,35 @@ def parse_regexp(pipeline: Pipeline, cursor: Cursor) -> None:
     for name in names.values():
         pipeline.base.note_field_set(name, pattern.extent)
     found = program.assign(f"None if {text} is None else {program.constant(regex.search)}({text})")
-    groups = {name: number for number, name in names.items() if name not in pipeline.protected}
-    if regex.fills_groups:
-        operands = {
-            name: Operand(f"{found}[{n}]", str, group=(found, n)) for name, n in groups.items()
-        }
-        _write_fast_path(pipeline, source.text, found, operands, regex.groups)
-    places = [_place(pipeline, names.get(number + 1)) for number in range(regex.groups)]
+    targets_by_group = [names.get(number + 1) for number in range(regex.groups)]
+    _write_fast_path(pipeline, source.text, found, f"{found}.groups('')", targets_by_group)
+    places = [_place(pipeline, name) for name in targets_by_group]
     with pipeline.changing_event(), program.block(f"if {found}"):
         program.line(f"[{', '.join(places)}] = {found}.groups('')")
 
 
 def _write_fast_path(
-    pipeline: Pipeline, source: str, test: str, texts: dict[str, Operand], groups: int = 0
+    pipeline: Pipeline, source: str, test: str, texts: str, names: Sequence[str | None]
 ) -> None:
     """Where the text parses and its fields are new, they stay out of the event until its output.
 
-    If the texts are groups, `test` is the match, which has so many `groups`.
+    Once `test` is true, `texts` gives a text for each of the names.
     """
     program, fields = pipeline.program, pipeline.fields
-    are_new = fields.lacks(list(texts), present=source)
+    variables = [program.name() for _ in names]
+    added = {
+        name: Operand(variable, str)
+        for name, variable in zip(names, variables, strict=True)
+        if name is not None and name not in pipeline.protected
+    }
+    are_new = fields.lacks(list(added), present=source)
     if not (pipeline.write_rest and are_new) or fields.read(source) == NONE:
         return
     with program.block(f"if {test} and {are_new}"), fields.aside():
+        program.line(f"[{', '.join(variables)}] = {texts}")
         fields.assume_present(source)
-        fields.add_groups(test, groups, texts)
+        for name, text in added.items():
+            fields.add(name, text)
         pipeline.write_rest()
         program.leave()
 
@@ -117,12 +120,7 @@ def parse_csv(
         pipeline.base.note_field_set(name, source.extent)
     text = pipeline.source_text(source)
     values = program.assign(f"() if {text} is None else {program.constant(split)}({text})")
-    cells = {
-        name: Operand(f"{values}[{number}]", str)
-        for number, name in enumerate(names)
-        if name not in pipeline.protected
-    }
-    _write_fast_path(pipeline, source.text, f"len({values}) == {len(names)}", cells)
+    _write_fast_path(pipeline, source.text, f"len({values}) == {len(names)}", values, names)
     with pipeline.changing_event(), program.block(f"if {values}"):
         with program.block(f"if len({values}) == {len(names)}"):
             program.line(f"[{', '.join(_place(pipeline, name) for name in names)}] = {values}")
@@ -181,8 +179,9 @@ def parse_json(
 ) -> None:
     """Set a field for each member of a JSON object. Any other text is passed over."""
     steps = prepared(jsontext.parse_path, path) if path else ()
-    members = functools.partial(jsontext.member_texts, steps)
-    _set_pairs(pipeline, cursor.field(), members, prefix, mode)
+    members = functools.partial(jsontext.member_texts_at, steps) if steps else jsontext.member_texts
+    start = prefix.text if prefix else ""
+    _set_pairs(pipeline, cursor.field(), _prefixed(members, start), start, mode)
 
 
 @instruction(
@@ -211,27 +210,29 @@ def parse_kv(
     The first form takes the two separators, and the second a regex with a group for each of key
     and value. In the third, which is older, any one of `-delims` separates pairs.
     """
-    source = cursor.field()
+    source, start = cursor.field(), prefix.text if prefix else ""
     if misplaced := (delims or kv_sep) if regexp else not delims and kv_sep:
         raise ScriptError(
             "invalid-argument", "this option belongs to another form", misplaced.extent
         )
     if delims:
         between, *others = list(separator(delims))
-        pairs = _separated_pairs(between, separator(kv_sep) if kv_sep else "=", others)
+        pairs = _separated_pairs(between, separator(kv_sep) if kv_sep else "=", start, others)
     elif regexp:
         cursor.expect(",")
-        pairs = _matched_pairs(pipeline, cursor.string("a regex"))
+        pairs = _prefixed(_matched_pairs(pipeline, cursor.string("a regex")), start)
     else:
         cursor.expect(",")
         between = separator(cursor.string("what separates pairs"))
         cursor.expect(",")
         within = separator(cursor.string("what separates a key from its value"))
-        pairs = _separated_pairs(between, within)
-    _set_pairs(pipeline, source, pairs, prefix, mode)
+        pairs = _separated_pairs(between, within, start)
+    _set_pairs(pipeline, source, pairs, start, mode)
 
 
-def _separated_pairs(between: str, within: str, others: Sequence[str] = ()) -> PairFinder:
+def _separated_pairs(
+    between: str, within: str, prefix: str, others: Sequence[str] = ()
+) -> PairFinder:
     """`others` are characters that also separate pairs."""
 
     def pairs(text: str) -> dict[str, str]:
@@ -241,7 +242,7 @@ def _separated_pairs(between: str, within: str, others: Sequence[str] = ()) -> P
         for piece in text.split(between):
             key, has_value, value = piece.partition(within)
             if has_value:
-                found[key.strip()] = value
+                found[prefix + key.strip()] = value
         return found
 
     return pairs
@@ -252,32 +253,32 @@ def _matched_pairs(pipeline: Pipeline, pattern: Token) -> PairFinder:
     if regex.groups < 2:
         message = "the regex needs one group for the key, and one for the value"
         raise ScriptError("invalid-argument", message, pattern.extent)
+    if find := group_finder(regex, (1, 2)):
+        return lambda text: dict(find(text))
     return lambda text: {
         found[1] or "": value for found in regex.find_all(text) if (value := found[2]) is not None
     }
 
 
+def _prefixed(pairs: PairFinder, prefix: str) -> PairFinder:
+    if not prefix:
+        return pairs
+    return lambda text: {prefix + key: value for key, value in pairs(text).items()}
+
+
 def _set_pairs(
-    pipeline: Pipeline, source: Token, pairs: PairFinder, prefix: Token | None, mode: Token | None
+    pipeline: Pipeline, source: Token, pairs: PairFinder, prefix: str, mode: Token | None
 ) -> None:
+    """`pairs` gives names that have the prefix. One with nothing after it is passed over."""
     if mode and mode.text not in _MODES:
         raise ScriptError("invalid-argument", f"-mode is {' or '.join(_MODES)}", mode.extent)
-    preserves = mode is not None and mode.text == "preserve"
-    start, protected = prefix.text if prefix else "", pipeline.protected
-
-    def extract(event: Event, text: str) -> None:
-        found = pairs(text)
-        if "" in found:
-            del found[""]
-        if start:
-            found = {start + key: value for key, value in found.items()}
-        if preserves or not found.keys().isdisjoint(protected):
-            for name in found.keys() & (protected | event.keys() if preserves else protected):
-                del found[name]
-        event |= found
-
+    program = pipeline.program
+    unwanted = {prefix, *(name for name in pipeline.protected if name.startswith(prefix))}
     with pipeline.extracting_from(source) as text:
-        pipeline.program.line(f"{pipeline.program.constant(extract)}(event, {text})")
+        found = program.assign(f"{program.constant(pairs)}({text})")
+        for name in map(program.constant, sorted(unwanted)):
+            program.line(f"if {name} in {found}: del {found}[{name}]")
+        program.line(f"event |= {found}{' | event' if mode and mode.text == 'preserve' else ''}")
 
 
 def _regex(pipeline: Pipeline, pattern: Token) -> Regex:

@@ -1,6 +1,7 @@
 """Arranging fields."""
 
 import functools
+import itertools
 from collections.abc import Callable
 
 from slsrt.core.events import Event
@@ -69,7 +70,9 @@ def project_away(pipeline: Pipeline, cursor: Cursor, *, wildcard: bool = False) 
     keeps = _remembered(lambda name: name in TIME_FIELDS or not matches(name))
     pipeline.base.note_fields_removed(lambda name: not keeps(name), names[-1].extent)
     if wildcard:
-        _keep(pipeline, keeps)
+        unwanted = pipeline.program.constant(functools.partial(itertools.filterfalse, keeps))
+        with pipeline.changing_event():
+            pipeline.program.line(f"for name in [*{unwanted}(event)]: del event[name]")
     else:
         for name in patterns:
             if not keeps(name):
@@ -106,9 +109,9 @@ def _matcher(patterns: list[str], wildcard: bool) -> Callable[[str], bool]:
 
 
 def _keep(pipeline: Pipeline, keeps: Callable[[str], bool]) -> None:
-    test = f"{pipeline.program.constant(keeps)}(name)"
+    names = f"filter({pipeline.program.constant(keeps)}, event)"
     pipeline.fields.flush()
-    pipeline.program.line(f"event = {{name: text for name, text in event.items() if {test}}}")
+    pipeline.program.line(f"event = {{name: event[name] for name in {names}}}")
     pipeline.fields.forget()
 
 
@@ -230,11 +233,13 @@ def expand_values(
         level = None if text is None else jsontext.children_at(text, steps)
         if not level:
             return [event.copy()]
-        gone = (target,) if keep else (target, source.text)
-        rest = {name: value for name, value in event.items() if name not in gone}
+        rest = event.copy()
+        rest.pop(target, None)
+        if not keep:
+            rest.pop(source.text, None)
         values = list(level.values()) if isinstance(level, dict) else level
         texts = map(jsontext.field_text, values[: most + 1])
-        return [rest | ({} if text is None else {target: text}) for text in texts]
+        return [rest.copy() if text is None else {**rest, target: text} for text in texts]
 
     program, text = pipeline.program, pipeline.source_text(source)
     pipeline.fields.flush()
