@@ -20,7 +20,7 @@ import msgspec
 from slsrt.core.quotas import ServiceLimits
 from slsrt.core.units import MB
 from slsrt.logstores.store import migrations, opening, schema
-from slsrt.logstores.store.ends import ShardEnds
+from slsrt.logstores.store.ends import CHANGES, ShardEnds
 from slsrt.logstores.store.errors import (
     REPAIR_ADVICE,
     DamagedStoreError,
@@ -164,13 +164,18 @@ class Database:
 
         Only logs are refused as the disk fills, so that a user can still stop and delete.
         """
-        with self._locked():
+        with self._locked() as connection:
             with self._transaction("BEGIN IMMEDIATE") as transaction:
                 pages = self._room_bytes(transaction) // PAGE_BYTES if adds_logs else _MAX_PAGES
                 transaction.rows(f"PRAGMA max_page_count = {min(max(pages, 1), _MAX_PAGES)}")
+                changes_before = connection.total_changes
                 yield transaction
+                notes = transaction.new_ends
+                if not notes and connection.total_changes != changes_before:
+                    counting = "UPDATE settings SET changes = changes + 1 RETURNING changes"
+                    notes = {CHANGES: transaction.value(counting)}
                 transaction.run("COMMIT")
-            self._handles().ends.note(transaction.new_ends)
+            self._handles().ends.note(notes)
 
     @contextmanager
     def server_lock(self, holder: str) -> Iterator[None]:
@@ -314,6 +319,7 @@ class Database:
                         f"cannot upgrade {self.folder}, which is left as it was: {error}"
                     ) from None
         opening.mark_lost_writes(connection, self._path, ends)
+        opening.report_lost_changes(connection, self._path, ends)
 
 
 class Repository:

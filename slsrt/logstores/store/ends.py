@@ -14,6 +14,8 @@ from typing import Final
 
 # A shard's id is the index of its note. The end is followed by its complement, as a check.
 _NOTE: Final = struct.Struct("<qq")
+CHANGES: Final = 0
+"""No shard has this id. Its note counts the commits that added no logs."""
 
 
 class ShardEnds:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Final
 
 from slsrt.logstores.store import migrations
-from slsrt.logstores.store.ends import ShardEnds
+from slsrt.logstores.store.ends import CHANGES, ShardEnds
 from slsrt.logstores.store.errors import DamagedStoreError, FolderError
 
 PAGE_BYTES: Final = 4096
@@ -107,3 +107,12 @@ def mark_lost_writes(connection: sqlite3.Connection, path: Path, ends: ShardEnds
         message = "%s is damaged: it has lost its newest shards (%d), with their log groups (%d)"
         _log.warning(message, path, len(unknown), sum(unknown.values()))
         ends.note(dict.fromkeys(unknown, 0))
+
+
+def report_lost_changes(connection: sqlite3.Connection, path: Path, ends: ShardEnds) -> None:
+    if noted := ends.read().get(CHANGES):
+        [kept] = connection.execute("SELECT changes FROM settings").fetchone()
+        if noted > kept:
+            message = "%s is damaged: it has lost its newest changes to definitions or checkpoints"
+            _log.warning(message, path)
+            ends.note({CHANGES: kept})

@@ -145,7 +145,18 @@ def test_shards_that_a_cut_log_lost_are_reported_once(folder, caplog):
         store.logstores.create("demo", "other")
     with Store(crashed) as store:
         assert store.shards.get("demo", "other", 0).end == 0
-    assert ["has lost its newest shards" in line for line in caplog.messages] == [True]
+    assert ["has lost its newest shards" in line for line in caplog.messages] == [True, False]
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_definitions_that_a_cut_log_lost_are_reported_once(folder, caplog, is_cut):
+    with Store(folder) as store:
+        store.logstores.create("demo", "late")
+        crashed = shutil.copytree(folder, folder.with_name("crashed"))
+    if is_cut:
+        (crashed / "store.db-wal").write_bytes(b"")
+    with Store(crashed), Store(crashed):
+        assert ["changes to definitions" in line for line in caplog.messages] == [True] * is_cut
 
 
 @pytest.mark.parametrize("change", ["settings = x'7b'", "name = CAST(x'ff' AS TEXT)"])
