@@ -34,9 +34,9 @@ _CODECS: Final = (
 )
 
 
-def find_codec(name: str, start: bytes, is_whole: bool) -> Unpack | None:
+def find_codec(name: str, start: bytes, is_whole: bool, encoding: str) -> Unpack | None:
     """`is_whole` says that `start` is all of the file."""
     by_magic = (codec.unpack for codec in _CODECS if start.startswith(codec.magic))
     by_suffix = (codec.unpack for codec in _CODECS if name.lower().endswith(codec.suffixes))
-    unmarked = snappy.unpack if snappy.is_one_block(start, is_whole) else None
+    unmarked = snappy.unpack if snappy.is_one_block(start, is_whole, encoding) else None
     return next(by_magic, None) or next(by_suffix, None) or unmarked

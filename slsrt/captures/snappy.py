@@ -24,6 +24,7 @@ _BLOCK_START: Final = re.compile(
 _SHORT_BLOCK_BYTES: Final = range(16, 256)
 _REFERENCE: Final = re.compile(rb"[\x01-\x06]")
 _CONTROL: Final = re.compile(rb"[\0-\x08\x0e-\x1f]")
+_SEPARATORS: Final = b"\x01\x02\x03"  # Hive writes these between cells, items and keys.
 
 
 def unpack(file: io.BufferedReader) -> Iterator[bytes]:
@@ -36,26 +37,29 @@ def unpack(file: io.BufferedReader) -> Iterator[bytes]:
     return _hadoop(file) if start[0] == 0 and start[1:] else _one_block(file)
 
 
-def is_one_block(start: bytes, is_whole: bool) -> bool:
+def is_one_block(start: bytes, is_whole: bool, encoding: str) -> bool:
     """Tell a file that the service shipped under a suffix of the user's own choosing.
 
     A block of logs is its length, some of their text as it is, and then references to that text.
     """
     sample = start[: 64 * KB]
-    is_utf8 = _is_utf8(sample)
+    is_utf8 = _decodes(sample)
     if is_utf8 and not _REFERENCE.search(sample) and len(sample) not in _SHORT_BLOCK_BYTES:
         return False
     if is_whole and (text := _text_of_block(start)):
         # Tabs and line ends are valid references, so plain text counts only as one whole literal.
         # Text in GBK can be a block by chance too, but hardly one that unpacks to UTF-8.
-        is_unpacked = not is_utf8 and _is_utf8(bytes(text))
+        is_unpacked = not is_utf8 and _decodes(bytes(text))
         return is_unpacked or bool(_CONTROL.search(sample)) or start.endswith(text)
-    return not is_utf8 and bool(_REFERENCE.search(sample)) and _begins_as_block(sample)
+    if is_utf8 or not (_REFERENCE.search(sample) and _begins_as_block(sample)):
+        return False
+    has_controls = bool(_CONTROL.search(sample.translate(None, _SEPARATORS)))
+    return has_controls or not _decodes(sample, encoding)
 
 
-def _is_utf8(sample: bytes) -> bool:
+def _decodes(sample: bytes, encoding: str = "utf-8") -> bool:
     """Its last character may be cut short."""
-    return "\ufffd" not in sample.decode(errors="replace")[:-1]
+    return "\ufffd" not in sample.decode(encoding, errors="replace")[:-1]
 
 
 def _begins_as_block(sample: bytes) -> bool:

@@ -114,7 +114,7 @@ class Stream:
         """Go over to reading what the file holds, if it is an archive, and return its start."""
         name = self._file.name
         if not start.startswith(parquet.MAGIC) and (
-            unpack := find_codec(name, start, self._is_exhausted)
+            unpack := find_codec(name, start, self._is_exhausted, self._options.encoding)
         ):
             start = self._read_through(unpack, start)
         if parquet.is_parquet(name, start):

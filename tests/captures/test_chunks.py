@@ -214,4 +214,4 @@ def test_only_the_outputs_of_an_earlier_result_are_records(tmp_path):
 def test_text_in_gbk_that_is_a_snappy_block_by_chance_stays_text():
     text = " `订单已经发货，请注意查收!\r\n".encode("gbk")
     assert cramjam.snappy.decompress_raw(text)
-    assert not is_one_block(text, is_whole=True)
+    assert not is_one_block(text, is_whole=True, encoding="gbk")

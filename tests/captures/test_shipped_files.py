@@ -60,10 +60,18 @@ def test_snappy_of_several_megabytes_is_found_under_any_name(read, start):
 
 
 @pytest.mark.parametrize(
-    "line", ["北京\x0101234\x01ok", "京 4 requests\x02ok", "北京\x01host1\x01ok"]
+    "line",
+    [
+        "北京\x0101234\x01ok",
+        "京 4 requests\x02ok",
+        "北京\x01host1\x01ok",
+        "桥\x01棘扮界卢\n815\x019552",
+    ],
 )
 def test_gbk_with_control_characters_for_separators_is_not_snappy(read, line):
-    assert read("a.log", f"{line}\n".encode("gbk") * 9, encoding="gbk") == [{"content": line}] * 9
+    for count in 1, 9:
+        events = read("a.log", "\n".join([line] * count).encode("gbk"), encoding="gbk")
+        assert events == [{"content": each} for each in line.split("\n")] * count
 
 
 def test_a_block_that_is_all_printable_is_not_read_as_text(read):
