@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from decimal import Decimal
+from functools import partial
 
 import sqlglot
 from sqlglot import exp
@@ -15,7 +16,9 @@ from slsrt.tables.sources import Fetch
 from slsrt.tables.sources.cells import cell_text
 
 _NULLS = frozenset({"", "NULL", "\\N"})
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")  # A code such as 007 is text.
+_PADDED_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_TRUE_TEXTS = ("t", "true", "1")
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION}
 
 
@@ -36,15 +39,22 @@ def run_query(
     used = {column.name for column in query.find_all(exp.Column)}
     # An empty name is a database in a file that has no name, so a crash leaves nothing.
     with closing(sqlite3.connect("")) as database:
-        database.create_collation("loose", _compare)
+        is_mysql = origin.connector == "mysql"
+        for name, number in ("loose", _NUMBER), ("numbers", _PADDED_NUMBER):
+            database.create_collation(name, partial(_compare, number, ignores_case=is_mysql))
+        if not is_mysql:
+            database.execute("PRAGMA case_sensitive_like = ON")
+            _read_booleans(query)
         for name in tables_read(origin):
             with open_table(name, used) as table:
                 _load(database, name, table)
         for node in _tables(query):
             name, alias = _name(origin, node), node.alias_or_name
             node.replace(exp.table_(name, quoted=True, alias=alias))
-        for column in query.find_all(exp.Column):
+        for column in list(query.find_all(exp.Column)):
             column.set("db", None)
+            if _meets_number(column):
+                column.replace(exp.Collate(this=column.copy(), expression=exp.var("numbers")))
         database.set_authorizer(lambda action, *_: int(action not in _READING))
         try:
             rows = database.execute(_for_sqlite(query))
@@ -61,6 +71,31 @@ def _parse(origin: DatabaseOrigin) -> exp.Expr:
     return sqlglot.parse_one(
         origin.sql or "", "mysql" if origin.connector == "mysql" else "postgres"
     )
+
+
+def _meets_number(column: exp.Column) -> bool:
+    test = column.parent
+    return isinstance(test, exp.Predicate) and any(
+        side.is_number for side in test.iter_expressions()
+    )
+
+
+def _read_booleans(query: exp.Expr) -> None:
+    """PostgreSQL exports `t` and `f`, which SQLite would both take for false."""
+    for column in list(query.find_all(exp.Column)):
+        if _is_condition(column):
+            column.replace(exp.paren(exp.Lower(this=column.copy()).isin(*_TRUE_TEXTS)))
+
+
+def _is_condition(node: exp.Expr) -> bool:
+    match user := node.parent:
+        case exp.Paren():
+            return _is_condition(user)
+        case exp.EQ() | exp.NEQ() | exp.Is():
+            return any(isinstance(side, exp.Boolean) for side in user.iter_expressions())
+        case exp.If(parent=exp.Case(this=None)):
+            return node.arg_key == "this"
+    return isinstance(user, exp.Where | exp.Having | exp.Connector | exp.Not)
 
 
 def _for_sqlite(query: exp.Expr) -> str:
@@ -94,13 +129,13 @@ def _load(database: sqlite3.Connection, name: str, table: Fetch) -> None:
     )
 
 
-def _compare(left: str, right: str) -> int:
-    """A file has no types. Cells keep their text, but compare as numbers, or in any case."""
-    first, second = _rank(left), _rank(right)
+def _compare(number: re.Pattern[str], left: str, right: str, *, ignores_case: bool) -> int:
+    """A file has no types. Cells keep their text, but compare as numbers where they are."""
+    if ignores_case:
+        left, right = left.lower(), right.lower()
+    first, second = _rank(left, number), _rank(right, number)
     return (first > second) - (first < second)
 
 
-def _rank(text: str) -> tuple[bool, Decimal, str]:
-    return (
-        (False, Decimal(text), "") if _NUMBER.fullmatch(text) else (True, Decimal(), text.lower())
-    )
+def _rank(text: str, number: re.Pattern[str]) -> tuple[bool, Decimal, str]:
+    return (False, Decimal(text), "") if number.fullmatch(text) else (True, Decimal(), text)

@@ -160,8 +160,9 @@ TABLES = {
 }
 
 
-def queried(sql):
-    return f'e_table_map(res_rds_mysql("db", "u", "p", "shop", sql="{sql}"), "id", "label")'
+def queried(sql, connector="mysql"):
+    table = f'res_rds_mysql("db", "u", "p", "shop", sql="{sql}", connector="{connector}")'
+    return f'e_table_map({table}, "id", "label")'
 
 
 def test_sql_runs_over_the_stand_ins_of_its_tables():
@@ -172,6 +173,25 @@ def test_sql_runs_over_the_stand_ins_of_its_tables():
     with running(queried(sql), TABLES) as job:
         assert job.added(id="008") == {"label": "bob@Edge"}
         assert job.tables.report().entries == 1
+
+
+@pytest.mark.parametrize(
+    ("connector", "condition", "expected"),
+    [
+        ("mysql", "id = '7'", ["7"]),
+        ("mysql", "id IN (7) AND id < 8", ["007", "7"]),
+        ("mysql", "name = 'ann'", ["007", "7"]),
+        ("pgsql", "name = 'ann' OR name LIKE 'a%'", ["7"]),
+        ("pgsql", "active AND CASE WHEN (active) THEN name ILIKE 'ann' END", ["007"]),
+        ("pgsql", "active = false", ["7"]),
+        ("pgsql", "active IS NOT TRUE", ["7", "8"]),
+    ],
+)
+def test_sql_compares_cells_as_its_database_would(connector, condition, expected):
+    users = b"id,name,active\n007,Ann,t\n7,ann,f\n8,Bo,\n"
+    rule = queried(f"SELECT id, name AS label FROM users WHERE {condition}", connector)
+    with running(rule, {"shop.users": users}) as job:
+        assert [id for id in ("007", "7", "8") if job.added(id=id)] == expected
 
 
 def test_sql_that_cannot_run_locally_can_be_given_its_result():
