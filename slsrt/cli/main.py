@@ -29,7 +29,9 @@ def _shielded(argument: str) -> str:
 
 def main() -> None:
     _open_closed_streams()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up, as for Ctrl-C.
+    # Both tidy up as Ctrl-C does, even in a script's background, where the shell ignores SIGINT.
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.default_int_handler)
     reuse_freed_memory()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For a locale that is not UTF-8.

@@ -1,5 +1,6 @@
 """Starting a server: its config, what it refuses, and the fixture that users get."""
 
+import signal
 from pathlib import Path
 
 import pytest
@@ -124,6 +125,14 @@ def test_a_server_splits_an_overloaded_shard_and_resumes_after_a_restart(write_c
         server.put("shop/raw", [{"n": "last"}])
         events = server.read("shop/tidy", at_least=len(sent) + 1)
     assert sorted(event["n"] for event in events) == sorted([*sent, "last"])
+
+
+def test_sigint_stops_a_server_that_a_script_started_in_the_background(request):
+    usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
+    with running_server() as server:
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(20) == 0
 
 
 def test_the_docs_list_every_limit():
