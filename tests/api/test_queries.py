@@ -166,7 +166,7 @@ def test_the_commands_index_and_query(server, new_name, slsrt, tmp_path):
     run("put", logstore, "in.jsonl", "--create", "--index-field", "text")
     done = run("query", logstore, "text:1", "--limit", 110, "--from", 1010)
     assert [int(row["n"]) for row in printed(done)] == list(range(11, 231, 2))
-    assert "the first 110 logs" in done.stderr
+    assert "stopped after 110 logs" in done.stderr
     run("index", logstore, "n=long", "--reindex")
     ours, theirs = pty.openpty()
     run("query", logstore, "n<2", "--reverse", stdout=theirs, capture_output=False)

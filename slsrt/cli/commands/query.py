@@ -14,6 +14,7 @@ from slsrt.cli.server_options import (
     ServerOption,
     connect,
 )
+from slsrt.core.wording import counted
 
 _WHEN = "an age such as 15min, Unix seconds or ISO 8601"
 
@@ -58,7 +59,7 @@ def query(
     elif page.is_table and count == page.meta.limited:
         say(f"a statement with no limit of its own gives at most {count} rows")
     elif not page.is_table and count > limit:
-        say(f"these are the first {limit:,} logs; --limit shows more")
+        say(f"stopped after {counted(limit, 'log')}; --limit shows more")
     if page.meta.has_unindexed_logs:
         say(f"logs from before the index were not searched: see `slsrt index {place} --reindex`")
     if damage:
