@@ -65,7 +65,9 @@ class Records:
         pieces = list(layout.split(self._data))
         events = layout.parse_each([raw for _, raw in pieces])
         for (lines_before, raw), event in zip(pieces, events, strict=True):
-            line = first_line + lines_before - bisect.bisect_left(added_line_ends, lines_before)
+            line = first_line + lines_before
+            if added_line_ends:
+                line -= bisect.bisect_left(added_line_ends, lines_before)
             if (record := event or self._parse(line, raw)) is not None:
                 records.append((line, record))
         return records

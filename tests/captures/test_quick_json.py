@@ -1,5 +1,6 @@
 """Reading a group of JSON Lines at once gives what reading each record does."""
 
+import re
 from random import Random
 
 import pytest
@@ -9,9 +10,9 @@ from slsrt.captures.options import ReadOptions
 from slsrt.captures.reading import read_events
 
 NAMES = ["a", "b", "é", "__time_ns_part__", r"\u0061"]
-VALUES = ["0", "-0", " -0", "-0.0", "7", "1.10", "1E+5", "1e999", "9" * 25, "9" * 5000, "true"]
+VALUES = ["0", "-0", " -0", "-0 ", "-0.0", "7", "1.10", "1E+5", "1e999", "9" * 25, "9" * 5000]
 VALUES += ["false", "null", '""', '"2024-01"', r'"\n\u00e9"', r'"\ud83d"', '"{"', "[1]", "{ }"]
-VALUES += [r'"\"q\""', r'{"k": "\\"}', '["7"]', '"[7]"', r'"\u0000"']
+VALUES += ["true", r'"\"q\""', r'{"k": "\\"}', '["7"]', '"[7]"', r'"\u0000"']
 
 
 def test_values_keep_their_text_on_every_path():
@@ -26,9 +27,11 @@ def test_values_keep_their_text_on_every_path():
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
-def test_bad_lines_leave_the_others_as_each_reads_alone(tmp_path, name):
+@pytest.mark.parametrize("kind", [".", '"', "[^- ]"], ids=["any", "strings", "not negative"])
+def test_bad_lines_leave_the_others_as_each_reads_alone(tmp_path, name, kind):
     layout, random, path = JsonLines(for_typing=False), Random(0), tmp_path / name
     sound = [value for value in VALUES if len(value) < 30 and "ud83d" not in value]
+    sound = [value for value in sound if re.match(kind, value)]
     lines = ["{}"]
     for number in range(2, 1500):
         members = (f'"{random.choice(NAMES)}":{random.choice(sound)}' for _ in range(number % 4))

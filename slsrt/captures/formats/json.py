@@ -3,10 +3,11 @@
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, filterfalse
-from typing import Any
+from functools import partial
+from itertools import chain, filterfalse, repeat
+from typing import Any, TypeAlias
 
 import msgspec
 
@@ -19,16 +20,21 @@ from slsrt.captures.formats.json_framing import (
 from slsrt.captures.formats.layout import BadRecord, Layout, Skipper, UntypedText
 from slsrt.core.events import TIME_NS, Event
 
+_Parser: TypeAlias = Callable[[Iterable[bytes]], Iterator[Event]]
+"""It takes one text for each event, so after a fault another can go on with the next."""
+
+_validate = msgspec.json.Decoder(msgspec.Raw).decode
 _decode_string = msgspec.json.Decoder(str).decode
 _decode_strings = msgspec.json.Decoder(dict[str, str]).decode
 _decode_raw = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _decode_values = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
+_parse_strings: _Parser = partial(map, _decode_strings)
 _AROUND_TIME_NS = '[]" \n'  # pull_log_dump wraps this number in an array.
 _CONSTANTS = {True: "true", False: "false", None: "null"}
-_NEGATIVE_ZERO = re.compile(rb":\s*-0")
-# A bad record slows down only the batch that it is in.
-_BATCH_RECORDS = 24
+_NEGATIVE_ZERO = re.compile(rb"-0(?<=[:\s]-0)[\s,}]")  # A leading literal is found soonest.
+_OPENING_BRACE, _CLOSING_BRACE = b"{}"
+_FAULTS = (BadRecord, msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 # msgspec refuses two things that real logs hold: the NaN and Infinity that Python writes, and half
 # a surrogate pair, left where an emoji was cut. They are hidden from it behind noncharacters.
@@ -79,33 +85,41 @@ def _parse_objects(texts: list[bytes], for_typing: bool) -> list[Event] | None:
         try:
             return list(map(_decode_strings, texts))
         except msgspec.ValidationError:
-            if for_typing:
-                return [parse_object(text, for_typing=True) for text in texts]
-            if texts[0].rfind(b"{") > 0:
+            if texts[0].rfind(b"{") > 0 and not for_typing:
                 return _parse_nested(texts)
-            return list(map(_parse_flat, texts))
-    except (BadRecord, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return list(_parser_of_any_values(texts, for_typing)(texts))
+    except _FAULTS:
         return None
 
 
-def _parse_flat(line: bytes) -> Event:
-    """Do as `parse_object`, but sooner if no object is nested: most values tell their own text."""
-    if line.rfind(b"{") > 0:
-        return parse_object(line, for_typing=False)
-    event, members = _decode_values(line), None
-    for name, value in event.items():
-        if type(value) is str:
+def _parser_of_any_values(texts: list[bytes], for_typing: bool) -> _Parser:
+    if for_typing or _NEGATIVE_ZERO.search(b"".join(texts)):
+        return partial(map, partial(parse_object, for_typing=for_typing))
+    return _parse_flat
+
+
+def _parse_flat(texts: Iterable[bytes]) -> Iterator[Event]:
+    """Do as `parse_object`, but sooner if no object is nested: most values tell their own text.
+
+    An integer does so unless it is `-0`.
+    """
+    for text in texts:
+        if text.rfind(b"{") > 0:
+            yield parse_object(text, for_typing=False)
             continue
-        if type(value) is int and (value or not _NEGATIVE_ZERO.search(line)):
-            event[name] = f"{value}"
-        elif value is None or type(value) is bool:
-            event[name] = _CONSTANTS[value]
-        elif name == TIME_NS:
-            return parse_object(line, for_typing=False)
-        else:
-            members = members or _decode_raw(line)
-            event[name] = str(members[name], "utf-8")
-    return event
+        event, members = _decode_values(text), None
+        for name, value in event.items():
+            if type(value) is str:
+                continue
+            if type(value) is int:
+                event[name] = f"{value}"
+            elif value is None or type(value) is bool:
+                event[name] = _CONSTANTS[value]
+            else:
+                members = members or _decode_raw(text)
+                array = str(members[name], "utf-8")
+                event[name] = array.strip(_AROUND_TIME_NS) if name == TIME_NS else array
+        yield event
 
 
 def _parse_nested(texts: list[bytes]) -> list[Event]:
@@ -113,10 +127,14 @@ def _parse_nested(texts: list[bytes]) -> list[Event]:
     events: list[dict[str, Any]] = list(map(_decode_raw, texts))
     timed = [each for each in events if TIME_NS in each and bytes(each[TIME_NS])[:1] == b"["]
     joined = b"\0".join(chain.from_iterable(map(dict.values, events))).decode()
-    values = (
-        _unescaped(value) if "\\" in value and value[0] == '"' else value.strip('"')
-        for value in joined.split("\0")
-    )
+    values: Iterator[str]
+    if "\\" in joined:
+        values = (
+            _unescaped(value) if "\\" in value and value[0] == '"' else value.strip('"')
+            for value in joined.split("\0")
+        )
+    else:
+        values = map(str.strip, joined.split("\0"), repeat('"'))
     for event in events:
         event.update(zip(event, values))  # noqa: B905 (each takes only its own values)
     for event in timed:
@@ -161,13 +179,18 @@ class JsonLines(Layout):
         return _parse_objects(list(lines), self.for_typing)
 
     def parse_each(self, records: list[bytes]) -> Iterator[Event | None]:
-        for start in range(0, len(records), _BATCH_RECORDS):
-            batch = records[start : start + _BATCH_RECORDS]
-            events = _parse_objects(batch, self.for_typing)
-            yield from super().parse_each(batch) if events is None else events
+        pending = iter(records)
+        parse = _parse_strings
+        while True:
+            try:
+                yield from parse(pending)
+                return
+            except _FAULTS as fault:
+                if parse is _parse_strings and isinstance(fault, msgspec.ValidationError):
+                    parse = _parser_of_any_values(records, self.for_typing)
+            yield None
 
 
-@dataclass(frozen=True)
 class JsonSeries(JsonLines):
     """Objects that follow each other: most often one to a line, but laid out in any way."""
 
@@ -207,9 +230,9 @@ class JsonSeries(JsonLines):
         position = line = counted = 0
         while True:
             line += data.count(b"\n", counted, position)
-            while after := _past_sound_line(data, position):
-                yield line, data[position:after].rstrip()
-                position, line = after, line + 1
+            sound = list(_sound_lines(data, position))
+            yield from enumerate(map(bytes.rstrip, sound), line)
+            position, line = position + sum(map(len, sound)), line + len(sound)
             if not (piece := next_object(data, position, len(data), is_whole=True)):
                 return
             line += data.count(b"\n", position, piece.start)
@@ -232,20 +255,23 @@ class JsonSeries(JsonLines):
         return _parse_objects(objects, self.for_typing)
 
     def keeps_lines_apart(self, data: bytes) -> bool:
-        return bool(_past_sound_line(data, int(data.startswith(b"\n"))))
+        return any(_sound_lines(data, int(data.startswith(b"\n"))))
 
 
-def _past_sound_line(data: bytes, start: int) -> int | None:
-    """Find the end of a line that is one object, sooner than by following its brackets."""
-    end = data.find(b"\n", start) + 1 or len(data)
-    is_whole_line = not start or data.startswith(b"\n", start - 1)
-    if not (is_whole_line and data.startswith(b"{", start) and data.rfind(b"}", start, end) > 0):
-        return None
-    try:
-        _decode_raw(data[start:end])
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return None
-    return end
+def _sound_lines(data: bytes, start: int) -> Iterator[bytes]:
+    """Yield lines for as long as each is one object, sooner than by following their brackets."""
+    if not (data.startswith(b"{", start) and (not start or data.startswith(b"\n", start - 1))):
+        return
+    lines = io.BytesIO(data)
+    lines.seek(start)
+    for line in lines:
+        if line[0] != _OPENING_BRACE or _CLOSING_BRACE not in line:
+            return
+        try:
+            _validate(line)
+        except _FAULTS:
+            return
+        yield line
 
 
 def _is_object(text: bytes) -> bool:
