@@ -94,8 +94,7 @@ class Lookup:
 
 def lookup_in(entries: Mapping[Any, Any], ignore_case: bool) -> Lookup:
     folded: Mapping[Key, Any] = {}
-    keys = entries if ignore_case else ()
-    text = "".join([key if isinstance(key, str) else "".join(key) for key in keys])
+    text = joined_keys(entries) if ignore_case else ""
     if text != text.lower():
         # Of several spellings, one in lower case comes first, and then the earliest.
         earliest = {fold(key): entries[key] for key in reversed(list(entries))}
@@ -107,6 +106,11 @@ def lookup_in(entries: Mapping[Any, Any], ignore_case: bool) -> Lookup:
 
 def fold(key: Key) -> Key:
     return key.lower() if isinstance(key, str) else tuple(map(str.lower, key))
+
+
+def joined_keys(keys: Iterable[Key]) -> str:
+    """Return the text of all the keys, so that one test tells whether any has capitals."""
+    return "".join([key if isinstance(key, str) else "".join(key) for key in keys])
 
 
 def stars_in(keys: Iterable[Key]) -> set[Stars]:

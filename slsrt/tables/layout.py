@@ -7,6 +7,7 @@
 - `header`: one `Header`.
 """
 
+import struct
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, Final
@@ -25,6 +26,7 @@ _NOT_MSGPACK: Final = b"\xc1"
 
 pack: Final = msgpack.Encoder().encode
 unpack: Final = msgpack.Decoder().decode
+row_key: Final = struct.Struct(">Q").pack
 
 
 class IndexState(Struct):
@@ -51,10 +53,6 @@ def pack_key(key: Key) -> bytes:
     except UnicodeEncodeError:  # An event may hold half a surrogate pair, but no table does.
         return _NOT_MSGPACK
     return packed if len(packed) <= KEY_BYTES else _NOT_MSGPACK + blake2b(packed).digest()
-
-
-def row_key(number: int) -> bytes:
-    return number.to_bytes(8)
 
 
 def open_file(path: Path, **options: Any) -> lmdb.Environment:

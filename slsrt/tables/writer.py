@@ -1,7 +1,7 @@
 """Writes a version of a table: its rows, as far as the job's limits allow, and then its indexes."""
 
 import resource
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from operator import itemgetter
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import lmdb
 
-from slsrt.core.tables import Row, fold, positions, stars_in
+from slsrt.core.tables import Row, fold, joined_keys, positions, stars_in
 from slsrt.core.units import GB, MB
 from slsrt.tables.layout import (
     INLINE_BYTES,
@@ -28,7 +28,8 @@ from slsrt.tables.sources import Deleted
 _BATCH_ROWS = 2000
 _MOST_MAP_BYTES = 256 * GB
 
-NumberedRows: TypeAlias = Sequence[tuple[int, Row]]
+PlacedRows: TypeAlias = Mapping[Any, Row]
+"""The keys are those of the `rows` database."""
 
 
 class Capacity(NamedTuple):
@@ -132,22 +133,22 @@ class TableWriter:
 
     def expire(self, before: float, primary_keys: Sequence[str]) -> None:
         """Remove the rows whose time has passed."""
-        dated = [(int(row[-1]), number) for batch in self._scan(0) for number, row in batch]
+        dated = [(int(row[-1]), place) for batch in self._scan(0) for place, row in batch.items()]
         self._header.oldest_time = min((time for time, _ in dated if time >= before), default=None)
         places = positions(self._header.columns, primary_keys)
-        for time, number in dated:
+        for time, place in dated:
             if time < before:
-                row = self._remove(row_key(number))
+                row = self._remove(place)
                 if places and self._primary.set_key(pack_key(itemgetter(*places)(row))):
                     self._primary.delete()
 
     def finish(self) -> None:
         header = self._header
-        replaced = [
-            (number, unpack(packed))
-            for number in self._outdated
-            if (packed := self._rows.get(row_key(number))) is not None
-        ]
+        replaced = {
+            place: unpack(packed)
+            for place in map(row_key, self._outdated)
+            if (packed := self._rows.get(place)) is not None
+        }
         for index in self._indexes:
             index.remove(self._outdated.values())
             index.add(replaced)
@@ -178,11 +179,11 @@ class TableWriter:
             status.limit = "table_entries" if status.entries >= capacity.entries else "table_bytes"
         status.truncated += count
 
-    def _scan(self, first: int) -> Iterator[NumberedRows]:
+    def _scan(self, first: int) -> Iterator[PlacedRows]:
         if not self._rows.set_range(row_key(first)):
             return
         items = iter(self._rows)
-        while batch := [(int.from_bytes(k), unpack(v)) for k, v in islice(items, _BATCH_ROWS)]:
+        while batch := {place: unpack(packed) for place, packed in islice(items, _BATCH_ROWS)}:
             yield batch
 
 
@@ -202,16 +203,18 @@ class _IndexWriter:
         self._key = state.index.key_reader(columns)
         self._values = state.index.value_reader(columns)
 
-    def add(self, rows: NumberedRows) -> None:
-        index, key_of, values = self.state.index, self._key, self._values
-        keys = [key_of(row) for _, row in rows]
-        found = [
-            packed if len(packed := pack(values(row))) <= INLINE_BYTES else pack(number)
-            for number, row in rows
-        ]
+    def add(self, rows: PlacedRows) -> None:
+        index = self.state.index
+        keys = list(map(self._key, rows.values()))
+        found = list(map(pack, map(self._values, rows.values())))
+        if max(map(len, found), default=0) > INLINE_BYTES:
+            found = [
+                packed if len(packed) <= INLINE_BYTES else pack(int.from_bytes(place))
+                for place, packed in zip(rows, found, strict=True)
+            ]
         entries = list(zip(map(pack_key, keys), found, strict=True))
         self._put(self._exact, entries, overwrite=index.joins is not None)
-        if index.ignore_case:
+        if index.ignore_case and (text := joined_keys(keys)) != text.lower():
             spellings = [(pack_key(low), pack(key)) for key in keys if (low := fold(key)) != key]
             self._put(self._folded, spellings, overwrite=False)
         if len(index.keys) > 1:
