@@ -1,7 +1,7 @@
 """From a rule's text to a rule with its tables. Every command that runs a rule starts here."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from slsrt.runtime.plan import RulePlan
 from slsrt.tables.access import ResourceAccess
 from slsrt.tables.job import JobTables
 from slsrt.tables.report import TablesReport
+from slsrt.tables.requirements import Requirements
 
 
 class PreparedRule(Struct, frozen=True):
@@ -22,17 +23,35 @@ class PreparedRule(Struct, frozen=True):
     tables: TablesReport
 
 
-def prepare(plan: RulePlan, tables: JobTables, *, is_final: bool = False) -> PreparedRule:
+def prepare(plan: RulePlan, tables: JobTables) -> PreparedRule:
     """Check the rule, then load the tables that it asked for. This blocks."""
     checked = plan.check(tables.resources)
-    tables.load(is_final=is_final)
-    return PreparedRule(replace(plan, tables=tables.shared), checked, tables.report())
+    tables.load()
+    return _ready(plan, checked, tables)
 
 
-@contextmanager
+class CheckedRule:
+    """A rule that has compiled, and whose tables will be loaded once and never refreshed."""
+
+    def __init__(self, plan: RulePlan, access: ResourceAccess) -> None:
+        self._plan = plan
+        self._access = access
+        self._requirements = Requirements(access)
+        self._rule = plan.check(self._requirements)
+
+    @contextmanager
+    def prepared(self, folder: Path | None = None) -> Iterator[PreparedRule]:
+        """Load the tables, and remove them afterwards."""
+        with JobTables(self._access, self._plan.limits, folder, self._requirements) as tables:
+            tables.load(is_final=True)
+            yield _ready(self._plan, self._rule, tables)
+
+
 def prepared(
     plan: RulePlan, access: ResourceAccess, folder: Path | None = None
-) -> Iterator[PreparedRule]:
-    """Prepare a rule whose tables are never refreshed, and remove them afterwards."""
-    with JobTables(access, plan.limits, folder) as tables:
-        yield prepare(plan, tables, is_final=True)
+) -> AbstractContextManager[PreparedRule]:
+    return CheckedRule(plan, access).prepared(folder)
+
+
+def _ready(plan: RulePlan, checked: Rule, tables: JobTables) -> PreparedRule:
+    return PreparedRule(replace(plan, tables=tables.shared), checked, tables.report())

@@ -2,8 +2,9 @@
 
 import functools
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from slsrt.core.diagnostics import Diagnostic
 from slsrt.core.errors import ConfigError
@@ -35,8 +36,7 @@ class Undeliverable(Exception):
         self.code = code
 
 
-@dataclass(frozen=True)
-class Router:
+class Router(Struct, frozen=True):
     """Resolves destinations against the sinks that a job defines."""
 
     sinks: tuple[Sink, ...]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from slsrt.core.endpoints import split_address
 from slsrt.core.errors import ConfigError
@@ -16,8 +16,10 @@ from slsrt.core.origins import (
     RedisServer,
     RemoteOrigin,
 )
-from slsrt.logstores.http.access import Access, Key
-from slsrt.logstores.reader import LogstoreReader
+
+if TYPE_CHECKING:
+    from slsrt.logstores.http.access import Access
+    from slsrt.logstores.reader import LogstoreReader
 
 StandIn: TypeAlias = Path | bytes | Sequence[Mapping[str, object]]
 """A file, the content of one, or the rows of a table."""
@@ -31,12 +33,12 @@ class ResourceAccess:
     """A key is `bucket/file`, `database.table`, `project/logstore` or Redis's `host:port/db`."""
     allowed: Collection[str] = ()
     """Each is `HOST:PORT`, or `HOST` for all its ports."""
-    open_logstore: Callable[[str, str], LogstoreReader] | None = None
+    open_logstore: Callable[[str, str], "LogstoreReader"] | None = None
     """This opens a local logstore by project and name. It must pickle."""
     lends_users_key: bool = False
     """Whether a call with no secret gets the environment's key. A server, which runs the rules of
     others, lends only `project_keys`."""
-    project_keys: Mapping[str, Access] = field(default_factory=dict)
+    project_keys: Mapping[str, "Access"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for address in self.allowed:
@@ -69,8 +71,9 @@ class ResourceAccess:
     def allows(self, origin: Origin) -> bool:
         return isinstance(origin, RemoteOrigin) and origin.endpoint.is_among(self.allowed)
 
-    def access_to(self, origin: LogstoreOrigin | OssObject) -> Access:
+    def access_to(self, origin: LogstoreOrigin | OssObject) -> "Access":
         """Choose the key for an origin whose endpoint is allowed."""
+        from slsrt.logstores.http.access import Key
         from slsrt.logstores.http.credentials import find_access
 
         assert self.allows(origin)

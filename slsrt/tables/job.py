@@ -32,12 +32,21 @@ def unloaded() -> Resources:
 
 
 class JobTables:
-    def __init__(self, access: ResourceAccess, limits: JobLimits, folder: Path | None = None):
-        """The tables go in a folder of their own inside `folder`, or else in a temporary one."""
+    def __init__(
+        self,
+        access: ResourceAccess,
+        limits: JobLimits,
+        folder: Path | None = None,
+        requirements: Requirements | None = None,
+    ) -> None:
+        """The tables go in a folder of their own inside `folder`, or else in a temporary one.
+
+        Give `requirements` if the rule has already been compiled against them.
+        """
         self._access = access
         self._limits = limits
         self._parent = folder
-        self._requirements = Requirements(access)
+        self._requirements = requirements or Requirements(access)
         self._cleanup = ExitStack()
         self._builder: BuilderProcess | None = None
         self._statuses: dict[int, TableStatus] = {}

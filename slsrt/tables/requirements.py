@@ -1,8 +1,9 @@
 """The `Resources` that a rule compiles against: they note what it needs, and hand out handles."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NoReturn
+
+from msgspec import Struct, field
 
 from slsrt.core.errors import SlsrtError
 from slsrt.core.origins import (
@@ -20,8 +21,7 @@ from slsrt.tables.access import ResourceAccess
 REDIS_INDEX = Index(keys=("key",), values=("value",), ignore_case=False, joins=Joins("", ""))
 
 
-@dataclass(slots=True)
-class Requirement:
+class Requirement(Struct):
     """One resource of a rule. Every compile of the rule gives it the same number."""
 
     number: int
@@ -93,12 +93,12 @@ class Requirements:
         return _Unloaded(requirement.origin.name)
 
 
-@dataclass(frozen=True)
 class _Unloaded(Live[Any]):
-    name: str
+    def __init__(self, name: str) -> None:
+        self._name = name
 
     def current(self) -> NoReturn:
-        raise SlsrtError(f"{self.name} is not loaded: this rule was compiled only to be checked")
+        raise SlsrtError(f"{self._name} is not loaded: this rule was compiled only to be checked")
 
 
 class _TableHandle(LiveTable):

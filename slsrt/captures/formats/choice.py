@@ -5,7 +5,6 @@ from itertools import islice
 from pathlib import PurePath
 from typing import Final
 
-from slsrt.captures.formats.header import read_header
 from slsrt.captures.formats.json import JsonArray, JsonLines, JsonSeries
 from slsrt.captures.formats.layout import BadFile, Layout
 from slsrt.captures.formats.text import MultilineText, TextLines
@@ -49,6 +48,8 @@ def choose_layout(name: str, head: bytes, options: ReadOptions) -> tuple[Layout,
     if format_ == Format.TEXT:
         return TextLines(), 0
     if format_ in (Format.CSV, Format.TSV):
+        from slsrt.captures.formats.header import read_header
+
         return read_header(head, "," if format_ == Format.CSV else "\t", options)
     if format_ == Format.JSONL:
         return JsonLines(options.for_typing), 0

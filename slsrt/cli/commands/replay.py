@@ -38,15 +38,15 @@ def replay(
     from slsrt.captures.files import total_bytes
     from slsrt.cli.replay_summary import describe_replay
     from slsrt.engine.replay.job import Replay, run_replay
+    from slsrt.runtime.prepare import CheckedRule
 
-    plan = rule_options.plan(rule)
-    plan.try_compile()  # First, so that the workers inherit all that this rule imports.
+    # This comes first, so that the workers inherit all that the rule imports.
+    checked = CheckedRule(rule_options.plan(rule), rule_options.access)
     with open_launcher(scheduler, is_warm=True) as launcher:
         request = Replay(
-            plan=plan,
+            rule=checked,
             inputs=inputs,
             reading=captures.reading,
-            access=rule_options.access,
             out=out,
             overwrite=overwrite,
             shards=process_count(shards, launcher, _DEFAULT_SHARDS),

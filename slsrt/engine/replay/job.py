@@ -25,20 +25,17 @@ from slsrt.engine.worker import WorkerSpec
 from slsrt.processes import event_loop as loop
 from slsrt.processes.interface import Launcher, SharedPaths
 from slsrt.processes.slots import ProcessCount, just_one
-from slsrt.runtime.plan import RulePlan
-from slsrt.runtime.prepare import PreparedRule, prepared
+from slsrt.runtime.prepare import CheckedRule, PreparedRule
 from slsrt.runtime.routing import DestinationQuota
 from slsrt.runtime.slips import find_slips
 from slsrt.runtime.summary import summarise
 from slsrt.runtime.tally import Tally
-from slsrt.tables.access import ResourceAccess
 
 
 class Replay(Struct, frozen=True, kw_only=True):
-    plan: RulePlan
+    rule: CheckedRule
     inputs: Sequence[str]
     reading: ReadOptions = field(default_factory=ReadOptions)
-    access: ResourceAccess = field(default_factory=ResourceAccess)
     out: Path | None = None
     overwrite: bool = False
     shards: ProcessCount = just_one
@@ -61,7 +58,7 @@ def run_replay(
         # A mistyped input is reported first, since tables may take minutes to load.
         chunks = plan_chunks(replay.inputs, replay.reading, outlet.scratch)
         partial_inputs = find_partial_inputs(list_files(replay.inputs))
-        ready = tables.enter_context(prepared(replay.plan, replay.access, outlet.scratch))
+        ready = tables.enter_context(replay.rule.prepared(outlet.scratch))
         plan, rule = ready.plan, ready.checked
         quota = DestinationQuota(plan.limits, plan.router, rule.destinations)
         collector = Collector(
