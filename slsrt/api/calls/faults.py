@@ -15,7 +15,9 @@ def add(service: Service, request: Request) -> object:
         project, _, logstore = fault.logstore.partition("/")
         service.store.logstores.get(project, logstore)
     added = service.faults.add(fault)
-    _log.warning("fault %d is in force: %s on %s", added.id, fault.kind, fault.logstore or "all")
+    calls = ", ".join(fault.calls) or "all calls"
+    place = f" to {fault.logstore}" if fault.logstore else ""
+    _log.warning("fault %d is in force: %s on %s%s", added.id, fault.kind, calls, place)
     return added
 
 
