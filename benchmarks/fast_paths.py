@@ -6,6 +6,7 @@ It exits with 1 if any fast path takes over twice the plain one's CPU time.
 """
 
 import functools
+import json
 import sys
 import time
 import timeit
@@ -25,6 +26,7 @@ from slsrt.rules.codegen.time_formats import timestamp_parser
 from slsrt.rules.codegen.timestamps import parse_with_format, to_timestamp
 from slsrt.rules.dsl.generate import regexes as dsl_regexes
 from slsrt.rules.dsl.generate import steps
+from slsrt.rules.dsl.support import json_layouts
 from slsrt.rules.dsl.support.regexes import compile_regex
 from slsrt.rules.spl import regexes as spl_regexes
 
@@ -168,6 +170,23 @@ def pair_cases(random: Random) -> Iterator[Case]:
         yield Case(f"{step} on {label}", rule_run(fast, [text] * 20), rule_run(plain, [text] * 20))
 
 
+def layout_cases(random: Random) -> Iterator[Case]:
+    """A layout is learnt from short strings, and then meets longer ones, and other values."""
+    keys, share = range(random.choice([2, 8, 40])), random.choice([0.7, 1])
+
+    def objects(count: int, value: object) -> list[str]:
+        chosen = ([key for key in keys if random.random() < share] for _ in range(count))
+        return [json.dumps({f"k{key}": value for key in each}) for each in chosen]
+
+    with patch.object(json_layouts, "_FIRST_WAIT", sys.maxsize):
+        plain = compile_rule("e_json('a')").apply
+    for value in "", "a" * 30, "a" * 250, "a" * 5000, "a" * 250 + "\n", 7:
+        fast, texts = compile_rule("e_json('a')").apply, objects(20, value)
+        rule_run(fast, objects(600, "a"))()
+        label = f"{share:.0%} of {len(keys)} keys, with {len(str(value))} characters each"
+        yield Case(label, rule_run(fast, texts), rule_run(plain, texts))
+
+
 FAMILIES: dict[str, Callable[[Random], Iterator[Case]]] = {
     "DSL regexes in `re`": functools.partial(
         dsl_regex_cases, part=(dsl_regexes, "ascii_version", lambda *_: None)
@@ -177,6 +196,7 @@ FAMILIES: dict[str, Callable[[Random], Iterator[Case]]] = {
     "SPL regexes that backtrack": functools.partial(spl_regex_cases, backtracks=True),
     "Time formats": time_cases,
     "Pairs with a literal separator": pair_cases,
+    "Layouts of JSON": layout_cases,
 }
 
 

@@ -32,7 +32,7 @@ class _State:
     stored: dict[str, Operand] = field(default_factory=dict)
     """What the dict itself is known to hold."""
     parsed: tuple[str, Callable[[Any], str]] | None = None
-    """A field that may hold a dict in place of its text, and the function that gives that text."""
+    """A field that may hold an object in place of its text, and the function that gives that."""
 
     def copy(self) -> "_State":
         return replace(
@@ -76,13 +76,13 @@ class Fields:
         return state.stored[name]
 
     def read_parsed(self, name: str) -> Operand:
-        """As `read`, but a dict that stands for the field's text is given as it is."""
+        """As `read`, but an object that stands for the field's text is given as it is."""
         if self._is_parsed(name):
             return Operand(self._code.assign(f"event.get({self._code.constant(name)})"))
         return self.read(name)
 
     def assume_parsed(self, name: str, text_of: Callable[[Any], str]) -> None:
-        """Note that a field of our dict may hold a dict, whose text is made only if needed."""
+        """Note that a field of our dict may hold an object, whose text is made only if needed."""
         self._state.parsed = name, text_of
 
     def write_out_parsed(self) -> None:
@@ -90,7 +90,8 @@ class Fields:
         if parsed := self._state.parsed:
             name, text_of = map(self._code.constant, parsed)
             value = self._code.assign(f"event.get({name})")
-            self._code.line(f"if type({value}) is dict: event[{name}] = {text_of}({value})")
+            is_parsed = f"type({value}) is not str and {value} is not None"
+            self._code.line(f"if {is_parsed}: event[{name}] = {text_of}({value})")
         self._state.parsed = None
 
     def write(self, name: str, text: Operand) -> None:
@@ -146,7 +147,7 @@ class Fields:
         """Make the waiting changes, so that `event` can be read as a whole.
 
         The `wanted` fields are read next, and a dict that is built anew is known to lack them.
-        With `keeps_parsed`, a field may go on holding a dict in place of its text.
+        With `keeps_parsed`, a field may go on holding an object in place of its text.
         """
         state = self._state
         if state.parsed and not self._is_parsed(state.parsed[0]):

@@ -10,6 +10,8 @@ import pytest
 
 from slsrt import compile_rule
 from slsrt.core.outcome import Outcome
+from slsrt.rules.dsl.support import json_layouts
+from slsrt.rules.dsl.support.flattening import Flattener
 from slsrt.rules.dsl.support.json_paths import compile_jmes, only_selects
 from slsrt.rules.dsl.support.modes import MODES
 from tests.rules.compiler.interpreter import Interpreter
@@ -56,19 +58,101 @@ def assert_agrees(text, events):
     assert summary(outcome) == summary(Interpreter(text).run(events)), text
 
 
+def random_options(random):
+    options = {
+        "mode": random.choice(list(MODES)),
+        "fmt": random.choice(["simple", "full", "parent", "{parent_list[1]}-{current}"]),
+        "depth": random.choice([1, 2, 100]),
+        "expand_array": random.random() < 0.7,
+        "include_node": random.choice(["", "", "(?s).*"]),
+    }
+    return ", ".join(f"{name}={value!r}" for name, value in options.items())
+
+
 def test_remembered_names_give_the_same_fields_in_the_same_order():
     # The interpreter prepares a step anew for each event, and so remembers nothing.
     random = Random(1)
     for _ in range(100):
-        options = {
-            "mode": random.choice(list(MODES)),
-            "fmt": random.choice(["simple", "full", "parent", "{parent_list[1]}-{current}"]),
-            "depth": random.choice([1, 2, 100]),
-            "expand_array": random.random() < 0.7,
-            "include_node": random.choice(["", "", "(?s).*"]),
-        }
-        listed = ", ".join(f"{name}={value!r}" for name, value in options.items())
-        assert_agrees(f'e_json("doc", {listed})', random_events(random))
+        assert_agrees(f'e_json("doc", {random_options(random)})', random_events(random))
+
+
+def similar_objects(random, count):
+    """They share the order of their keys, but each key may be absent, or have another value."""
+    leaves = [0, 12, -7, 10**25, 1.5, -0.0, 0.0001, True, None, "", "é{\ud83d", ": "]
+    rare = [*leaves, 1e-05, 0.1 + 0.2, 1e22, '"', {}, []]
+
+    def varied(value):
+        if isinstance(value, dict):
+            return {key: varied(item) for key, item in value.items() if random.random() < 0.95}
+        if isinstance(value, list):
+            return [varied(item) for item in value if random.random() < 0.9]
+        return random.choice(rare) if random.random() < 0.02 else value
+
+    def model(depth):
+        if depth == 0 or (depth < 3 and random.random() < 0.2):
+            return {key: model(depth + 1) for key in random.sample(KEYS[:-1], 4 - depth)}
+        if depth < 3 and random.random() < 0.2:
+            return [model(depth + 1) for _ in range(2)]
+        return random.choice(leaves)
+
+    usual = model(0)
+    return [varied(usual) for _ in range(count)]
+
+
+def spelt(random, documents):
+    """Give an event for each document. Some are misspelt, or have a field of a leaf's name."""
+    separators = random.choice([",:", (", ", ": ")])
+    for document in documents:
+        text = json.dumps(document, separators=separators, ensure_ascii=False)
+        if random.random() < 0.15:
+            at = random.randrange(len(text))
+            text = (
+                text[:at]
+                + random.choice(["", *'0-.,"{}[] \t\\'])
+                + text[at + random.randrange(2) :]
+            )
+        yield {"doc": text} | random.choice([{}, {}, {}, {"a": ""}, {"b": "old"}])
+
+
+@pytest.fixture
+def count_unparsed(monkeypatch):
+    """Layouts are learnt at once. The result checks a rule, and counts what it did not flatten."""
+    monkeypatch.setattr(json_layouts, "_FIRST_WAIT", 1)
+    monkeypatch.setattr(json_layouts, "_SAMPLES", 8)
+    calls, flatten = [], Flattener.flatten
+    monkeypatch.setattr(Flattener, "flatten", lambda *given: calls.append(1) or flatten(*given))
+
+    def count(text, events):
+        calls.clear()
+        expected, outcome = Interpreter(text).run(events), Outcome()
+        plain = len(calls)
+        compile_rule(text).apply(events, outcome)
+        assert summary(outcome) == summary(expected), text
+        return 2 * plain - len(calls)
+
+    return count
+
+
+def test_a_learnt_layout_gives_the_fields_that_parsing_does(count_unparsed):
+    random, unparsed = Random(2), 0
+    for _ in range(30):
+        events = list(spelt(random, similar_objects(random, 50)))
+        unparsed += count_unparsed(f'e_json("doc", {random_options(random)})', events)
+    assert unparsed > 400
+
+
+def test_a_split_by_a_learnt_layout_gives_the_items_that_parsing_does(count_unparsed):
+    random, unparsed = Random(6), 0
+    paths = [None, "a", "*[]", "*[]", "a[0]", "a[*].b", "a[?b!='x']", "*", "a[:1]"]
+    rests = ["", 'e_drop_fields("item")', 'e_set("c", json_select(v("item"), "a"))']
+    for _ in range(30):
+        objects, path = similar_objects(random, 20), random.choice(paths)
+        lists = [random.choices([*objects, "x", [objects[0]]], k=2) for _ in range(15)]
+        documents = [{"a": items, "b": items[2 - (n % 3) :]} for n, items in enumerate(lists)]
+        text = f'e_split("doc", jmes={path!r}, output="item")\ne_json("item")\n'
+        events = list(spelt(random, documents if path else lists))
+        unparsed += count_unparsed(text + random.choice(rests), events)
+    assert unparsed > 80
 
 
 @pytest.mark.parametrize("mode", MODES)

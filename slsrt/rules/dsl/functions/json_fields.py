@@ -8,6 +8,7 @@ from slsrt.core.examples import Example, ExpectedFate
 from slsrt.rules.dsl.declarations.parameters import Integer
 from slsrt.rules.dsl.declarations.registry import Action, Convert, step
 from slsrt.rules.dsl.declarations.values import Text, to_text
+from slsrt.rules.dsl.support.expansion import NOT_JSON, Expansion
 from slsrt.rules.dsl.support.flattening import Flattener, LeafFilter, Naming, leaf_text
 from slsrt.rules.dsl.support.json_paths import compile_jmes, parse_json
 from slsrt.rules.dsl.support.modes import FILL_AUTO, MODES, Mode
@@ -112,15 +113,17 @@ def e_json(
         depth,
         expand_array,
     )
+    if expands and not select:
+        return Expansion(key, flattener, mode)
 
     def extract(event: Event) -> str | None:
-        text = event.get(key)
+        text: Any = event.get(key)
         if text is None:
             return None
         try:
-            document = parse_json(text) if type(text) is str else text
+            document = text if type(text) is dict else parse_json(text)
         except ValueError:
-            return "the field is not JSON"
+            return NOT_JSON
         if select:
             try:
                 document = select(document)

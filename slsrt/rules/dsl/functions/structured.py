@@ -1,5 +1,6 @@
 """Structured data functions."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -83,7 +84,7 @@ def json_parse(value: Any, default: Any = None, restrict: bool = False) -> Any:
 def _document(value: object) -> Any:
     if value is None:
         raise ValueError("expected JSON, not None; is a field missing?")
-    return parse_json(value) if isinstance(value, (str, bytes)) else value
+    return parse_json(value) if isinstance(value, (str, bytes, re.Match)) else value
 
 
 @function(

@@ -4,7 +4,7 @@ import itertools
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from typing import Any, TypeAlias
 
 from slsrt.core.diagnostics import Span
@@ -153,6 +153,8 @@ class ExpressionWriter:
 
     def closure(self, call: tree.Call) -> str:
         """Return code for what the body of a reader or step gives."""
+        if is_dataclass(call.prepared) and callable(call.prepared):
+            return self.code.constant(call.prepared.__call__)  # A method is the quicker to call.
         if call.prepared is not None:
             return self.operand(tree.Constant(call.prepared)).code
         self._flush_for(*tree.children(call))

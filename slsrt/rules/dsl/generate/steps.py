@@ -1,5 +1,6 @@
 """Generating steps: the order in which they run, and where each event ends up."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, TypeAlias
@@ -12,10 +13,11 @@ from slsrt.rules.dsl.declarations.registry import ControlFlow, RoutePicker
 from slsrt.rules.dsl.generate.expressions import ExpressionWriter, FieldReads
 from slsrt.rules.dsl.generate.key_maps import write_key_map, write_search_map, write_with_mode
 from slsrt.rules.dsl.generate.lookup_tables import table_of_step
-from slsrt.rules.dsl.support.json_paths import json_text
+from slsrt.rules.dsl.support.expansion import Expansion
+from slsrt.rules.dsl.support.json_layouts import LayoutLearner
 from slsrt.rules.dsl.support.lookups import KeyMap, SearchMap
 from slsrt.rules.dsl.support.modes import MODES, assign
-from slsrt.rules.dsl.support.splitting import FieldSplit
+from slsrt.rules.dsl.support.splitting import FieldSplit, item_text
 from slsrt.rules.dsl.tree import fixed_values
 from slsrt.rules.probe import Site, SiteKind
 
@@ -36,12 +38,18 @@ class StepWriter:
         self._forks_left = 0 if program.probe else _MOST_FORKS
         self._declined_fork: tree.Step | None = None
         """This step was announced for a fork, and is now to be written plainly."""
+        self._learners: dict[tree.Step, LayoutLearner] = {}
+        """For a split, this is that of the step that expands its items."""
 
     def write_rule(self, rule: tree.Block) -> None:
         self._to_the_end(_flatten(rule), None)
 
     def _to_the_end(self, steps: Sequence[tree.Step], ending: _Ending) -> None:
         """What follows a split is a function, which each piece is passed to."""
+        for split, step in itertools.pairwise(steps):
+            action = step.prepared if isinstance(step, tree.Call) else None
+            if isinstance(action, Expansion) and action.source == self._left_parsed_by(split):
+                self._learners[split] = action.learner
         start, function = 0, None
         for end in [*(i + 1 for i, step in enumerate(steps) if _splits(step)), None]:
             following = self._program.name("rest") if end else None
@@ -54,7 +62,7 @@ class StepWriter:
         with self._program.hoisted_function(name), self._fields.aside():
             self._fields.reset()
             if field := self._left_parsed_by(split):
-                self._fields.assume_parsed(field, json_text)
+                self._fields.assume_parsed(field, item_text)
             yield
 
     def _left_parsed_by(self, step: tree.Step) -> str | None:
@@ -224,7 +232,8 @@ class StepWriter:
         program = self._program
         split = self._expressions.closure(call)
         self._fields.flush()
-        pieces = program.assign(f"{split}(event{', True' if self._left_parsed_by(call) else ''})")
+        options = f", True, {program.constant(self._learners.get(call))}"
+        pieces = program.assign(f"{split}(event{options if self._left_parsed_by(call) else ''})")
         assert ending
         with program.block(f"if type({pieces}) is not str"):
             if program.probe:

@@ -121,17 +121,18 @@ class Flattener:
         self._remembered_bytes = 0
         self._new_characters = 0
 
-    def flatten(self, document: Any, event: Event, mode: WriteMode) -> None:
+    def flatten(self, document: Any, event: Event, mode: WriteMode) -> Container:
         """Add the leaves of `document` to `event`. Of two with one name, the later counts.
 
         They go straight into the event, and the few that the mode bears on are then put right.
+        The result is a tree that has the name of each.
         """
         if self._remembered_bytes > _REMEMBERED_BYTES:
             self._root, self._remembered_bytes = self._place((self._source,)), 0
         self._new_characters = 0
-        before = event.copy()
+        root, before = self._root, event.copy()
         emptied: list[str] = []
-        self._walk(self._root, document, event, emptied)
+        self._walk(root, document, event, emptied)
         if emptied and mode.skips_empty_value:
             for name in emptied:
                 if name not in before and event.get(name) == "":
@@ -141,6 +142,7 @@ class Flattener:
                 if (leaf := event[name]) is not old:
                     event[name] = old
                     mode.write(event, name, leaf)
+        return root
 
     def _name_of(self, place: Container, key: str | int | None) -> str | None:
         if key not in place.names:

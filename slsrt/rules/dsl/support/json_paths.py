@@ -4,7 +4,7 @@ import functools
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
@@ -15,12 +15,14 @@ from slsrt.rules.dsl.declarations.values import to_text
 from slsrt.rules.limits import NESTING_DEPTH
 
 Selector: TypeAlias = Callable[[Any], Any]
+JsonSource: TypeAlias = str | bytes | re.Match[str]
+"""A match stands for an item of a split, whose text has yet to be needed."""
 
 # How many copies of its input an expression may make. Each `[@, @] |` doubles them.
 JMES_COPIES = 10_000
 
 # The key is the text's identity, since hashing would take a sixth of the time of parsing.
-_recent: dict[int, tuple[str | bytes, Any]] = {}
+_recent: dict[int, tuple[JsonSource, Any]] = {}
 _MOST_RECENT = 4
 
 _decode = msgspec.json.Decoder().decode
@@ -34,7 +36,7 @@ def json_text(value: Any) -> str:
     return "null" if value is None else to_text(value)
 
 
-def parse_json(text: str | bytes) -> Any:
+def parse_json(text: JsonSource) -> Any:
     """Parse JSON, keeping integers exact. Raise ValueError if bad, and OverflowError if too deep.
 
     Rules often select from one field many times, so results are shared: never change one.
@@ -56,9 +58,9 @@ def _may_be_too_deep(text: str) -> bool:
     return len(data) - len(data.replace(b"[", b"").replace(b"{", b"")) > NESTING_DEPTH
 
 
-def _parse(text: str | bytes) -> Any:
-    if isinstance(text, bytes):
-        text = text.decode()
+def _parse(text: JsonSource) -> Any:
+    if not isinstance(text, str):
+        text = text.decode() if isinstance(text, bytes) else text[0]
     try:
         try:
             value = _decode(text)
@@ -102,8 +104,11 @@ def compile_jmes(expression: str) -> Selector:
         raise ValueError(f"invalid JMESPath expression: {error}") from None
     if _copies(compiled.parsed) > JMES_COPIES:
         raise ValueError(f"the JMESPath expression copies its input over {JMES_COPIES:,} times")
-    select = _compiled(compiled.parsed)
-    return select if select and _is_path(compiled.parsed) else _Builder(select or compiled.search)
+    select, kinds = _compiled(compiled.parsed), set(_kinds(compiled.parsed))
+    if select and kinds <= _PATH_NODES.keys():
+        return select
+    selects = bool(select) and kinds <= {*_PATH_NODES, "filter_projection"}
+    return _Query(select or compiled.search, selects)
 
 
 def plain_steps(expression: str) -> tuple[str | int, ...]:
@@ -116,10 +121,11 @@ def plain_steps(expression: str) -> tuple[str | int, ...]:
 
 
 @dataclass(frozen=True, slots=True)
-class _Builder:
+class _Query:
     """The selector of an expression that is more than a path."""
 
     select: Selector
+    only_selects: bool
 
     def __call__(self, value: Any) -> Any:
         return self.select(value)
@@ -127,14 +133,20 @@ class _Builder:
 
 def only_selects(selector: Selector) -> bool:
     """Whether it is known to give only parts of its input, each at most once."""
-    return not isinstance(selector, _Builder)
+    return not isinstance(selector, _Query) or selector.only_selects
 
 
-def _is_path(node: Any) -> bool:
-    kind, children = node["type"], node["children"]
-    if kind == "filter_projection":
-        return all(map(_is_path, children[:2]))
-    return kind in _PATH_NODES and all(map(_is_path, children))
+def is_path(selector: Selector) -> bool:
+    """Whether it only selects, and does so without looking into what it gives."""
+    return not isinstance(selector, _Query)
+
+
+def _kinds(node: Any) -> Iterator[str]:
+    """Give the kind of each node, but for those in the condition of a filter."""
+    if isinstance(node, dict):
+        yield node["type"]
+        for child in node["children"][: 2 if node["type"] == "filter_projection" else None]:
+            yield from _kinds(child)
 
 
 def _compiled(node: Any) -> Selector | None:

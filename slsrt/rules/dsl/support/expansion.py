@@ -1,0 +1,66 @@
+"""Making a field of each leaf of a field's JSON."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from slsrt.core.events import Event
+from slsrt.rules.dsl.support.flattening import Flattener
+from slsrt.rules.dsl.support.json_layouts import LayoutLearner, with_spaces
+from slsrt.rules.dsl.support.json_paths import parse_json
+from slsrt.rules.dsl.support.modes import WriteMode
+
+NOT_JSON = "the field is not JSON"
+
+
+@dataclass(frozen=True, slots=True)
+class Expansion:
+    """The action of an `e_json` that expands the whole of the field `source`."""
+
+    source: str
+    flattener: Flattener
+    mode: WriteMode
+    learner: LayoutLearner = field(default_factory=LayoutLearner)
+
+    def __call__(self, event: Event) -> str | None:
+        value: Any = event.get(self.source)
+        learner = self.learner
+        if layout := learner.layout:
+            found = layout.regex.fullmatch(value) if type(value) is str else value
+            if type(found) is re.Match and found.re is layout.regex:
+                learner.credit += 1
+                texts: Sequence[str] = found.groups()
+                if layout.compact_groups:
+                    texts = _spaced(texts, layout.compact_groups)
+                leaves = zip(layout.names, texts)  # noqa: B905 (the keyword is slow)
+                ignores_empty = self.mode.skips_empty_value and not layout.has_rivals
+                if (ignores_empty or "" not in texts) and layout.name_set.isdisjoint(event):
+                    for name, text in leaves:
+                        if text:
+                            event[name] = text
+                else:
+                    latest = {name: text for name, text in leaves if text is not None}
+                    self.mode.write_all(event, latest.items())
+                return None
+        if value is None:
+            return None
+        try:
+            document = value if type(value) is dict else parse_json(value)
+        except ValueError:
+            return NOT_JSON
+        names = self.flattener.flatten(document, event, self.mode)
+        learner.misses_to_ignore -= 1
+        if layout or learner.misses_to_ignore < 0:
+            if type(value) is str:
+                learner.last_text = value
+            learner.miss(document, names)
+        return None
+
+
+def _spaced(texts: Sequence[str], groups: Sequence[int]) -> list[str]:
+    spaced = list(texts)
+    for group in groups:
+        if texts[group]:
+            spaced[group] = with_spaces(texts[group])
+    return spaced
