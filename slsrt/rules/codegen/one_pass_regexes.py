@@ -33,6 +33,7 @@ _CATEGORIES = {
 }
 _SINGLE = (op.LITERAL, op.NOT_LITERAL, op.ANY, op.IN)
 _STARTS = (op.AT_BEGINNING, op.AT_BEGINNING_STRING)
+_BEFORE_ENDS: dict[Any, _Characters] = {op.AT_END: _NEWLINE, op.AT_END_STRING: frozenset()}
 
 # A step takes about as long as a repeat takes over one character.
 _ITEM_STEPS = 2
@@ -208,7 +209,7 @@ class _Rewriter:
             arms, attempt = self._choice(details[1], rest)
             return [(kind, (None, arms))], attempt
         if kind is op.AT and details is not op.AT_NON_BOUNDARY:
-            first = _NEWLINE if details in (op.AT_END, op.AT_END_STRING) else self._all
+            first = _BEFORE_ENDS.get(details, self._all)
             return [(kind, details)], rest.after(
                 _ITEM_STEPS, first=first, can_fail=True, needs_boundary=details is op.AT_BOUNDARY
             )

@@ -7,6 +7,8 @@ _CONTROLS = {"a": "\a", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 # Python's \s has \v, and RE2's has not. `!-~` adds nothing to \S, but is quicker to test.
 _CLASSES = {"d": "0-9", "D": r"\D", "w": r"\w", "W": r"\W", "s": r"\t\n\f\r ", "S": r"!-~\S\v"}
 _ASSERTIONS = {"^": r"\A", "$": r"\Z", r"\z": r"\Z", r"\A": r"\A", r"\b": r"\b"}
+_FLAGS = re.compile(r"\(\?([ims]+)\)")
+_HEX = re.compile(r"x(?:\{([0-9A-Fa-f]+)\}|([0-9A-Fa-f]{2}))")
 _MOST_DEPTH = 20
 # RE2 takes the Kelvin sign for a K, and the long s for an s.
 _LETTERS = string.ascii_letters + "\u212a\u017f"
@@ -17,7 +19,8 @@ _REPEAT = re.compile(r"(?:[*+?]|\{(?:0|[1-9][0-9]*)(?:,(?:0|[1-9][0-9]*)?)?\})\?
 def translate(pattern: str) -> str | None:
     """Translate a pattern that RE2 has accepted, or return None if it is outside the subset."""
     try:
-        return _Translator(pattern).source()[0]
+        translator = _Translator(pattern)
+        return translator.flags + translator.source()[0]
     except _OutsideSubset:
         return None
 
@@ -28,8 +31,12 @@ class _OutsideSubset(Exception):
 
 class _Translator:
     def __init__(self, pattern: str) -> None:
-        self._rest = pattern
-        self._ignores_case = self._accept("(?i)")
+        leading = _FLAGS.match(pattern)
+        self._rest, flags = (pattern[leading.end() :], leading[1]) if leading else (pattern, "")
+        self.flags = "".join(f"(?{flag})" for flag in "ms" if flag in flags)
+        """Those that the translation keeps."""
+        self._assertions = _ASSERTIONS | ({"^": "^", "$": "$"} if "m" in flags else {})
+        self._ignores_case = "i" in flags
         if self._ignores_case and (not pattern.isascii() or r"\W" in pattern):
             raise _OutsideSubset
 
@@ -50,7 +57,7 @@ class _Translator:
         return source, any_arm_empty or arm_empty
 
     def _item(self, depth: int) -> tuple[str, bool]:
-        for written, spelt in _ASSERTIONS.items():
+        for written, spelt in self._assertions.items():
             if self._accept(written):
                 return spelt, True
         if (group := _GROUP.match(self._rest)) and depth < _MOST_DEPTH:
@@ -103,6 +110,9 @@ class _Translator:
 
     def _character(self) -> str:
         escaped = self._accept("\\")
+        if escaped and not self._ignores_case and (code := _HEX.match(self._rest)):
+            self._accept(code[0])
+            return chr(int(code[1] or code[2], 16))
         character, self._rest = self._rest[0], self._rest[1:]
         if escaped and character.isalnum():
             if character not in _CONTROLS:

@@ -32,7 +32,7 @@ from slsrt.rules.spl.regex_costs import (
 _SHORT_LINE = 400
 # Short values, such as hosts and User-Agents, come again and again.
 _REMEMBERED_LENGTH = 300
-_REMEMBERED_TEXTS = 256
+_REMEMBERED_TEXTS = 512
 # The `regex` package is stopped after the time of this many calls into RE2.
 _TIMEOUT_CALLS = 50
 # It writes out counted repeats, so it is given no pattern of more instructions than this.
@@ -70,6 +70,28 @@ class Regex:
             return self.find_all(text)
 
         return replace(self, search=search, find_all=find_all, quick=None)
+
+
+class RememberedSearch:
+    """Remembers what one place in a script found in short texts, unless they seldom come again."""
+
+    __slots__ = ("_hits", "_misses", "_plain", "longest", "search")
+
+    def __init__(self, regex: Regex) -> None:
+        self.search = functools.lru_cache(_REMEMBERED_TEXTS)(self._search_anew)
+        self.longest = _REMEMBERED_LENGTH
+        """The length of text up to which `search` is to be called."""
+        self._plain, self._hits, self._misses = regex.search, 0, 0
+
+    def _search_anew(self, text: str) -> Match | None:
+        self._misses += 1
+        if self._misses == _REMEMBERED_TEXTS:
+            hits = self.search.cache_info().hits
+            if hits - self._hits < 2 * self._misses:  # A miss costs what two hits save.
+                self.longest = -1
+                self.search.cache_clear()
+            self._hits, self._misses = hits, 0
+        return self._plain(text)
 
 
 def varying_regex(pattern: str) -> Regex:

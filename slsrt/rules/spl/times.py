@@ -23,9 +23,10 @@ _LITERAL = re.compile(
     r" ?(Z|UTC|([+-])(\d\d)(?::?([0-5]\d))?)?)?",
     re.ASCII,
 )
-# Every release of Python reads this much of ISO 8601 in the same way.
-_is_iso = re.compile(
-    r"\d{4}-\d\d-\d\d[ T](?!24)\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[+-]\d\d:[0-5]\d)?", re.ASCII
+# Every release of Python reads this much of ISO 8601 in the same way, and drops the nanoseconds.
+_match_iso = re.compile(
+    r"\d{4}-\d\d-\d\d[ T](?!24)\d\d:\d\d:\d\d(?:\.\d{1,6}(\d{1,3})?)?(?:Z|[+-]\d\d:[0-5]\d)?",
+    re.ASCII,
 ).fullmatch
 
 
@@ -55,13 +56,14 @@ def date_text(days: int) -> str:
 
 def parse_timestamp(text: str, utc_offset: int = 0) -> int:
     """A time that names its zone is moved to the clock that is `utc_offset` seconds ahead."""
-    if _is_iso(text):
+    if found := _match_iso(text):
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
             pass
         else:
-            return checked(from_datetime(moment) + (utc_offset * SECOND if moment.tzinfo else 0))
+            timestamp = from_datetime(moment) + (int(found[1].ljust(3, "0")) if found[1] else 0)
+            return checked(timestamp + utc_offset * SECOND if moment.tzinfo else timestamp)
     found = _LITERAL.fullmatch(text.strip())
     if found is None:
         raise EvaluationError("the text is not a time such as 2025-03-09 12:30:45")

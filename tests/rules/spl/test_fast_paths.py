@@ -60,6 +60,7 @@ def inlined_calls():
                         yield f"{name}({', '.join(parts)})"
                     elif len(parts) == 2:
                         yield (f"{parts[0]}[{parts[1]}]" if name == "[]" else name.join(parts))
+    yield from (f"split_part(t0, '{separator}', 1)" for separator in (",", ""))
     for cast in ("cast", "try_cast"):
         for target in ("bigint", "integer", "double"):
             yield f"{cast}(n0 as {target})"
@@ -263,7 +264,7 @@ def test_times_with_fractions(fmt):
     assert len(set(wanted)) > 50
 
 
-@pytest.mark.parametrize("fmt", ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S.%f-08:30"])
+@pytest.mark.parametrize("fmt", ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S.%f-08:30", "%F %T.%f78Z"])
 def test_casts_to_timestamp(fmt):
     texts = [*nearly_times(fmt), "2025-03-09 24:00:00", "0001-01-01 00:00:00+01:00"]
     # A space in front is allowed, and keeps the text from `fromisoformat`.

@@ -12,12 +12,12 @@ from slsrt.rules.spl.errors import EvaluationError
 from slsrt.rules.spl.re2_binding import Re2Pattern
 from slsrt.rules.spl.re_syntax import translate
 from slsrt.rules.spl.regex_costs import ANY_LENGTH
-from slsrt.rules.spl.regexes import compile_regex, varying_regex
+from slsrt.rules.spl.regexes import RememberedSearch, compile_regex, varying_regex
 from tests.rules.spl.running import outputs, run
 
 PIECES = [
     *"ab1é -_,:.^$|()[]{}*+?",
-    *r"\d \D \s \S \w \W \b \B \A \z \. \- \] \n \v \x61 \pL \Q \E".split(),  # noqa: SIM905
+    *r"\d \D \s \S \w \W \b \B \A \z \. \- \] \n \v \x61 \x{e9} \x2d \pL \Q \E".split(),  # noqa: SIM905
     *["(?:", "(?P<n>", "(?i)", "[^", "[[:alpha:]]", "a-z", "{2}", "{1,2}", "{,2}", "*?", "+?"],
     *["(a)", "(a|ab)", "(b?)", "[ab]", r"[^\s]", r"[^\S1]", r"(\w+)", r"[\d-a]", "[]a]"],
     *[".*?", "(.+?)", ".{1,3}?", r"\s*", "(?:ab|a)", "(?:a1)?", "(?:a+b){2}", "(?:1|)"],
@@ -28,7 +28,7 @@ PIECES = [
 def test_a_translated_pattern_matches_exactly_as_re2_does():
     draw, translated = random.Random(7), 0
     for _ in range(6000):
-        flags = draw.choice(["", "", "", "(?i)"])
+        flags = draw.choice(["", "", "", "", "(?i)", "(?s)", "(?m)", "(?sim)"])
         pattern = flags + "".join(draw.choices(PIECES, k=draw.randint(1, 7)))
         try:
             regex = compile_regex(pattern)
@@ -39,7 +39,7 @@ def test_a_translated_pattern_matches_exactly_as_re2_does():
         translated += 1
         exact = re2.compile(pattern)
         for _ in range(8):
-            characters = "aaabb1é٣ -]{\n\v\x1c\xa0" + "ABKsz\u212a\u017f\u0130" * bool(flags)
+            characters = "aaabb1é٣ -]{\n\v\x1c\xa0" + "ABKsz\u212a\u017f\u0130" * ("i" in flags)
             text = "".join(draw.choices(characters, k=draw.randint(0, 7)))
             ours, theirs = regex.search(text), exact.search(text)
             assert (ours and (ours.span(), ours.groups())) == (
@@ -56,7 +56,8 @@ def test_so_does_one_that_backtracks():
     pieces = [*"ab ^$", "ab", r"\b", r"(\w+)", "[^b]*", ".*?", "(a|b)", "(?:a1)?", "(?:.*a){2}"]
     pieces += ["(.*)", ".+", r"(\S*)", "(.{2,})"]
     for _ in range(2500):
-        pattern = "".join(draw.choices(pieces, k=draw.randint(2, 4)))
+        flags = draw.choice(["", "", "(?s)", "(?m)"])
+        pattern = flags + "".join(draw.choices(pieces, k=draw.randint(2, 4)))
         quick = rewrite(translate(pattern), for_ascii=False, may_backtrack=True)
         if not (quick and quick.attempt.retried):
             continue
@@ -89,7 +90,7 @@ def test_so_does_one_that_backtracks_freely(monkeypatch):
         monkeypatch.setattr(module, "call_nanoseconds", lambda: 10**9)
     draw, compared = random.Random(10), 0
     for _ in range(400):
-        pattern = random_pattern(draw)
+        pattern = draw.choice(["", "", "(?s)", "(?m)"]) + random_pattern(draw)
         regex, exact = compile_regex.__wrapped__(pattern), Re2Pattern(pattern)
         for _ in range(10):
             text = "".join(draw.choices("aaabb1é \n", k=draw.randint(0, 9)))
@@ -163,6 +164,14 @@ def test_a_pattern_from_events_is_prepared_only_once_it_is_common():
     matches = [varying_regex("^(seen) often").search("seen often") for _ in range(300)]
     assert {found[1] for found in matches} == {"seen"}
     assert [isinstance(found, re.Match) for found in (matches[0], matches[-1])] == [False, True]
+
+
+@pytest.mark.parametrize(("repeats", "is_kept"), [(1, False), (4, True)])
+def test_searches_are_remembered_only_while_texts_repeat(repeats, is_kept):
+    remembered = RememberedSearch(compile_regex(r"n(\d+)"))
+    for number in range(1100 * repeats):
+        assert remembered.search(f"n{number // repeats}")[1] == str(number // repeats)
+    assert (remembered.longest > 0) == is_kept
 
 
 def test_replacing_keeps_to_the_limit_on_values():

@@ -13,7 +13,13 @@ from slsrt.rules.spl.errors import EvaluationError, ScriptError
 from slsrt.rules.spl.expressions import Compiler
 from slsrt.rules.spl.re2_binding import Match
 from slsrt.rules.spl.regex_costs import ANY_LENGTH, SHORT_TEXT
-from slsrt.rules.spl.regexes import Regex, group_finder, substituter, varying_regex
+from slsrt.rules.spl.regexes import (
+    Regex,
+    RememberedSearch,
+    group_finder,
+    substituter,
+    varying_regex,
+)
 from slsrt.rules.spl.registry import form, function
 from slsrt.rules.spl.terms import Inline, Term
 from slsrt.rules.spl.tree import Call
@@ -76,13 +82,14 @@ def _inline_regexp_like(compiler: Compiler, _text: Term, pattern: Term) -> Inlin
 
 def _search_code(compiler: Compiler, regex: Regex) -> str:
     """Return a template that searches `{0}`."""
-    constant = compiler.program.constant
-    if regex.quick is None or regex.quick_length == ANY_LENGTH:
-        return f"{constant(regex.search)}({{0}})"
-    text = compiler.program.name()
-    is_short = f"len({text} := {{0}}) <= {regex.quick_length}"
-    quick, plain = constant(regex.quick.pattern.search), constant(regex.search)
-    return f"({quick} if {is_short} else {plain})({text})"
+    constant, text = compiler.program.constant, compiler.program.name()
+    search = constant(regex.search)
+    if regex.quick and regex.quick_length != ANY_LENGTH:
+        is_short = f"len({text}) <= {regex.quick_length}"
+        search = f"{constant(regex.quick.pattern.search)} if {is_short} else {search}"
+    remembered = constant(RememberedSearch(regex))
+    may_repeat = f"len({text} := {{0}}) <= {remembered}.longest"
+    return f"({remembered}.search if {may_repeat} else {search})({text})"
 
 
 @function(

@@ -157,10 +157,16 @@ def split(text: str, separator: str, limit: int | None = None) -> list[str]:
     return [*text[: limit - 1], *filter(None, [text[limit - 1 :]])]
 
 
+def _inline_split_part(_compiler: Compiler, _text: Term, separator: Term, index: Term) -> Inline:
+    if separator.is_constant and separator.constant and index.constant == 1:
+        return Inline("{0}.partition({1})[0]")
+    return Inline("{t}[{2} - 1]", "{1} and 0 < {2} <= len({t} := {0}.split({1}, {2}))")
+
+
 @function(
     "(varchar, varchar, bigint) -> varchar",
     Example("split_part('a/b/c', '/', 2)", "b"),
-    inline=Inline("{t}[{2} - 1]", "{1} and 0 < {2} <= len({t} := {0}.split({1}, {2}))"),
+    inline=_inline_split_part,
 )
 def split_part(text: str, separator: str, index: int) -> str | None:
     """Give one piece, counting from 1, or null if there are too few."""
