@@ -1,6 +1,8 @@
 """Errors that are the user's to mend. They are shown as a message, never as a traceback."""
 
 import importlib
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
@@ -37,5 +39,14 @@ def import_extra(module: str, *, extra: str, needed_for: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise SlsrtError(
-            f"{needed_for} needs the '{extra}' extra ({error}). Run: pip install \"slsrt[{extra}]\""
+            f"{needed_for} needs the '{extra}' extra ({error}). Run: {_install_command(extra)}"
         ) from None
+
+
+def _install_command(extra: str) -> str:
+    """Name the extra's packages and not slsrt, since on an index that name may be anyone's."""
+    from importlib.metadata import requires
+
+    requirements = (each.partition("; ") for each in requires("slsrt") or ())
+    packages = [package for package, _, marker in requirements if marker == f"extra == '{extra}'"]
+    return shlex.join([sys.executable, "-m", "pip", "install", *packages])

@@ -2,6 +2,8 @@
 
 import dataclasses
 import os
+import re
+import shlex
 import shutil
 import socket
 import sys
@@ -38,8 +40,11 @@ def refusal(start, tmp_path):
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(SlsrtError, match=r"pip install.*dask"), open_launcher("127.0.0.1:1"):
+    with pytest.raises(SlsrtError) as error, open_launcher("127.0.0.1:1"):
         pass
+    command = shlex.split(str(error.value).partition("Run: ")[2])
+    assert command[:4] == [sys.executable, "-m", "pip", "install"]
+    assert [re.match(r"\w+", package)[0] for package in command[4:]] == ["dask", "distributed"]
 
 
 @pytest.mark.parametrize("listens", [False, True])
