@@ -18,6 +18,7 @@ from slsrt.batch.scheduler import Instance
 from slsrt.batch.splits import Share, Split, Stretch
 from slsrt.batch.workspace import AttemptResult
 from slsrt.captures.options import ReadOptions
+from slsrt.tables.job import Fetched
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,8 @@ class FrameJob:
     file: Path
     definition: Sequence[object]
     """This is all else that decides what the job does: its parameters and resources."""
+    fetched: Callable[[], Fetched]
+    """It gives the dimension tables that `definition` lacks, as they have no stand-in."""
     reading: ReadOptions
     stretches: Sequence[Stretch]
     """They are the whole input."""
@@ -109,6 +112,10 @@ class FrameJob:
             input=fingerprint(records),
             splits=_fingerprint_splits(shares),
             split_settings=fingerprint([self.job.settings.split_bytes, self.job.settings.mappers]),
+            tables={
+                name: None if content is None else fingerprint(content)
+                for name, content in self.fetched().items()
+            },
         )
 
     def _sha256(self) -> str:

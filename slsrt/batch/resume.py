@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
@@ -29,6 +29,8 @@ class Fingerprints(Struct, frozen=True):
     input: str
     splits: str
     split_settings: str | None = None
+    tables: dict[str, str | None] = {}
+    """They cover each table that has no stand-in. One that is not read whole has None."""
 
 
 class JobVersion(Struct):
@@ -36,7 +38,7 @@ class JobVersion(Struct):
 
     version: int
     sha256: str | None
-    """That of the job's file. Its modules, parameters or resources may be what differed."""
+    """That of the job's file. Something else, such as a module or a table, may be what differed."""
     instances: list[int]
     input: list[Range]
 
@@ -54,21 +56,29 @@ class Resumable(Struct):
         """Return the job's versions, of which the last is today's."""
         latest = (each for each in self.kept if each.version == len(self.versions))
         modules = sorted({module for each in latest for module in each.modules.items()})
-        changes = [
-            f"the job's module {path} has"
+        changes = list(self._changes_to_tables(now))
+        changes += [
+            f"the job's module {path} has changed"
             for path, then in modules
             if not Path(path).is_file() or fingerprint([Path(path)]) != then
         ]
         if now.job != self.fingerprints.job:
-            changes.append("the job, its parameters or its resources have")
+            changes.append("the job, its parameters or its resources have changed")
         if not changes:
             return [*self.versions[:-1], sha256]
         if not may_change:
             raise InputError(
-                f"cannot resume: {changes[-1]} changed. To keep what has run, and run the rest "
+                f"cannot resume: {changes[-1]}. To keep what has run, and run the rest "
                 f"with the job as it is now, add --allow-changed-job. Or {_AFRESH.lower()}"
             )
         return [*self.versions, sha256]
+
+    def _changes_to_tables(self, now: Fingerprints) -> Iterator[str]:
+        for name, content in now.tables.items():
+            if None in (content, then := self.fingerprints.tables.get(name)):
+                yield f"the table {name} may have changed, as its earlier content is not known"
+            elif content != then:
+                yield f"the table {name} has changed"
 
     def shares_if_unchanged(
         self, now: Fingerprints, fresh: Sequence[Share]

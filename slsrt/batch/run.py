@@ -38,6 +38,7 @@ from slsrt.runtime.plan import RulePlan
 from slsrt.runtime.prepare import prepared
 from slsrt.sql.database import require_duckdb
 from slsrt.tables.access import ResourceAccess
+from slsrt.tables.job import Fetched
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -99,7 +100,9 @@ class _Planner:
         plan.vet()
         with prepared(plan, batch.access, job.scratch) as ready:
             job.rule_lines, job.router, job.tables = ready.checked.lines, plan.router, ready.tables
-            self._run_frame_job(lambda _, split: RuleTask(ready.plan, split), typed=False)
+            self._run_frame_job(
+                lambda _, split: RuleTask(ready.plan, split), ready.fetched, typed=False
+            )
 
     def run_python(self) -> None:
         path = self.batch.job
@@ -112,7 +115,13 @@ class _Planner:
         else:
             self._run_map_reduce(code, has_reducer="reducer" in loaded.value)
 
-    def _run_frame_job(self, task: Callable[[int, Split], Task], *, typed: bool) -> None:
+    def _run_frame_job(
+        self,
+        task: Callable[[int, Split], Task],
+        fetched: Callable[[], Fetched] = dict,
+        *,
+        typed: bool,
+    ) -> None:
         batch, stretches = self.batch, self._open_input(typed=typed)
         definition: list[object] = [sorted(batch.params.items()), batch.now]
         for name, resource in sorted(self.resources.items()):
@@ -122,6 +131,7 @@ class _Planner:
             job=self.job,
             file=batch.job,
             definition=definition,
+            fetched=fetched,
             reading=batch.reading,
             stretches=stretches,
             is_typed=typed,

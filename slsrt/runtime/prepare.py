@@ -1,6 +1,6 @@
 """From a rule's text to a rule with its tables. Every command that runs a rule starts here."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from msgspec import Struct
 from slsrt.rules.rule import Rule
 from slsrt.runtime.plan import RulePlan
 from slsrt.tables.access import ResourceAccess
-from slsrt.tables.job import JobTables
+from slsrt.tables.job import Fetched, JobTables
 from slsrt.tables.report import TablesReport
 from slsrt.tables.requirements import Requirements
 
@@ -21,6 +21,8 @@ class PreparedRule(Struct, frozen=True):
     checked: Rule
     """The first compile, for its lines and destinations. It has no tables, so it cannot run."""
     tables: TablesReport
+    fetched: Callable[[], Fetched]
+    """It gives the content of the tables that have no stand-in, while they are open."""
 
 
 def prepare(plan: RulePlan, tables: JobTables) -> PreparedRule:
@@ -54,4 +56,6 @@ def prepared(
 
 
 def _ready(plan: RulePlan, checked: Rule, tables: JobTables) -> PreparedRule:
-    return PreparedRule(replace(plan, tables=tables.shared), checked, tables.report())
+    return PreparedRule(
+        replace(plan, tables=tables.shared), checked, tables.report(), tables.fetched
+    )

@@ -6,10 +6,11 @@ with JobTables(access, limits) as tables:
     compile_rule(text, resources=tables.shared.open())  # in each worker
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from slsrt.core.errors import InputError, OutputError, SlsrtError
 from slsrt.core.limits import JobLimits
@@ -17,6 +18,7 @@ from slsrt.core.origins import RedisServer, Refresh
 from slsrt.core.resources import Resources
 from slsrt.processes.scratch import scratch_folder
 from slsrt.tables.access import ResourceAccess
+from slsrt.tables.folder import VersionLink
 from slsrt.tables.report import RefreshResult, TablesReport, TableStatus
 from slsrt.tables.requirements import Requirement, Requirements
 from slsrt.tables.shared import SharedTables
@@ -24,6 +26,9 @@ from slsrt.tables.shared import SharedTables
 if TYPE_CHECKING:
     from slsrt.tables.messages import BuildPlan, Update
     from slsrt.tables.process import BuilderProcess
+
+Fetched: TypeAlias = dict[str, Iterable[object] | None]
+"""Each name has a file's path, or columns and rows. Redis is never loaded, so it has None."""
 
 
 def unloaded() -> Resources:
@@ -112,6 +117,27 @@ class JobTables:
 
     def report(self) -> TablesReport:
         return TablesReport.of(list(self._statuses.values()))
+
+    def fetched(self) -> Fetched:
+        """Return what the rule reads with no stand-in."""
+        contents: dict[str, Iterable[object]] = {}
+        for each in self._to_build():
+            origin = each.origin
+            if self._access.stand_in(origin) is None and not self._access.query_stand_ins(origin):
+                contents[origin.name] = chain(contents.get(origin.name, ()), self._content(each))
+        return {**contents, **{server.name: None for server in self._live_servers()}}
+
+    def _content(self, requirement: Requirement) -> Iterator[object]:
+        from slsrt.tables.reader import open_table
+
+        assert self.shared.folder
+        path = VersionLink(self.shared.folder, requirement.number).published()
+        if requirement.is_file:
+            yield path
+        else:
+            table = open_table(path)
+            yield table.columns
+            yield from table.rows()
 
     def _live_servers(self) -> list[RedisServer]:
         """Return the Redis servers that have no stand-in, and that workers ask key by key."""

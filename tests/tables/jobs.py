@@ -71,3 +71,14 @@ def oss(file="users.csv", more=""):
 
 def logstore(more="", endpoint="sls.example.com"):
     return f'res_log_logstore_pull("{endpoint}", "key-id", "hunter22", "ops", "leases", {more})'
+
+
+def partial_batch(slsrt, folder, rule, address):
+    """Leave a partial result that lacks b.jsonl, and return a function that resumes it."""
+    (folder / "rule.dsl").write_text(f'{rule}\ne_output(v("to"))')
+    (folder / "a.jsonl").write_text('{"user": "u1", "to": "x"}\n')
+    (folder / "b.jsonl").write_text('{"user": "u1", "to": "y"}\n{"user": "u1", "to": "z"}\n')
+    command = "batch", "rule.dsl", "a.jsonl", "b.jsonl", "--out=out", f"--allow={address}"
+    done = slsrt(*command, "--limit=outputs=1", "--set=odps.sql.always.commit.result=true")
+    assert "PARTIAL" in done.stdout + done.stderr, done.stderr
+    return lambda *more: slsrt(*command, "--resume", *more)

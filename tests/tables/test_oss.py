@@ -18,7 +18,7 @@ from slsrt.tables.job import JobTables
 from slsrt.tables.sources.oss import OssSource
 from tests.certificates import self_signed
 from tests.support import wait_for
-from tests.tables.jobs import Job, running
+from tests.tables.jobs import Job, partial_batch, running
 
 pytestmark = pytest.mark.main_job
 
@@ -149,3 +149,16 @@ def test_a_download_cut_short_is_no_table(server):
         running(f'e_set("a", {signed(server)})', allowed=[server.address]),
     ):
         pass
+
+
+def test_a_batch_job_resumes_only_on_the_same_content(server, slsrt, tmp_path):
+    objects = server.objects
+    objects["/conf/a.csv"] = objects["/conf/b.txt"] = first = b"user,plan\nu1,free\n"
+    table, file = signed(server), signed(server).replace("a.csv", "b.txt")
+    rule = f'e_table_map(tab_parse_csv({table}), "user", "plan")\ne_set("b", {file})'
+    resume = partial_batch(slsrt, tmp_path, rule, server.address)
+    for name in "conf/a.csv", "conf/b.txt":
+        objects[f"/{name}"] = first.replace(b"free", b"gold")
+        assert f"cannot resume: the table {name} has changed" in resume().stderr
+        objects[f"/{name}"] = first
+    assert resume().returncode == 0

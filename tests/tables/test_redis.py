@@ -1,7 +1,7 @@
 import pytest
 
 from slsrt.core.errors import SlsrtError
-from tests.tables.jobs import running
+from tests.tables.jobs import partial_batch, running
 
 
 def step(port, more="", output="plan", password="hunter22"):
@@ -58,3 +58,12 @@ def test_a_file_stands_in_for_the_server():
     with running(rule, stand_ins, table_entries=1) as job:
         assert job.added(k="u1") == {"a": '{"n": 1}', "b": "x"}
         assert job.added(k="U1") == {}
+
+
+def test_a_batch_job_resumes_only_as_a_changed_job(redis_server, slsrt, tmp_path):
+    _, port = redis_server
+    resume = partial_batch(slsrt, tmp_path, step(port), f"127.0.0.1:{port}")
+    assert f"127.0.0.1:{port}/3 may have changed" in resume().stderr
+    done = resume("--allow-changed-job")
+    assert done.returncode == 0
+    assert "version 2  of the job ran on b.jsonl" in done.stdout + done.stderr
