@@ -143,11 +143,26 @@ def test_each_side_of_an_or_is_kept(sample):
     assert sample('e_drop(e_search("a==1 or a==2"))', events)[1] == events[:1] + events[2:]
 
 
-def test_a_small_number_is_masked_only_where_it_stands_for_the_field(sample):
-    event = {"uid": "42", "j": '{"uid": 42}', "ms": "42", "user": "ann", "to": "hi ann"}
-    _, (masked,) = sample("", [event], ["uid", "user"])
-    assert json.loads(masked["j"]) == {"uid": int(masked["uid"])} != {"uid": 42}
-    assert (masked["ms"], masked["to"]) == ("42", f"hi {masked['user']}")
+def test_a_small_number_is_masked_throughout_its_event_and_in_no_other(sample):
+    events = [
+        {"uid": "42", "j": '{"uid": 42}', "url": "/users/42/orders", "user": "ann"},
+        {"ms": "42", "to": "hi ann"},
+    ]
+    _, (own, other) = sample('e_drop(e_has("ms"))', events, ["uid", "user"])
+    assert json.loads(own["j"]) == {"uid": int(own["uid"])} != {"uid": 42}
+    assert other == {"ms": "42", "to": f"hi {own['user']}"}
+    del events[0]["j"]
+    _, (own, other) = sample('e_drop(e_has("ms"))', events, ["uid"])
+    assert own["url"] == f"/users/{own['uid']}/orders" != events[0]["url"]
+    assert other == events[1]
+
+
+@pytest.mark.parametrize("uid", ["1", "12"])
+def test_a_small_number_is_not_replaced_where_that_would_give_it_away(sample, uid):
+    line = "uid={0} [12/Mar/2025:12:00:12] 2025-12-12T12:12:00 GET /u/{0}.png HTTP/1.1 0.12"
+    _, (masked,) = sample("", [{"content": line.format(uid)}], ["uid"])
+    made_up = re.match(r"uid=(\d+)", masked["content"])[1]
+    assert masked["content"] == line.format(made_up) != line.format(uid)
 
 
 @pytest.mark.parametrize(("field", "reason"), [("usr", "no event"), ("user", "cannot mask user")])

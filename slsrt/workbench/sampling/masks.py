@@ -46,8 +46,11 @@ _PHONE_DIGITS_REPLACED = 8
 _PUBLIC_NETWORKS = ("203.0.113.0/24", "198.51.100.0/24", "192.0.2.0/24", "198.18.0.0/15")
 _PRIVATE_NETWORKS = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10")
 _HAN = "".join(map(chr, range(0x4E00, 0x5E00)))
-# Such a value would be found all over the place, so it is replaced only where it was seen.
+# Such a value occurs by chance too, and to replace it where anyone can guess it would give it away.
+# So it is replaced only in the events and the fields in which it was seen.
 _COMMONPLACE = re.compile(r"\d{1,3}|[A-Za-z]")
+# Nor is it replaced as a part of a date, a time, a decimal or a version.
+_COMPOUND_NUMBER = r"\d{4}(?:-\d\d){2}|\d\d/[A-Z][a-z]{2}/\d{4}|\d\d(?::\d\d){2}|\d+(?:\.\d+)+"
 
 _Find: TypeAlias = tuple[re.Match[str], Callable[[re.Match[str]], str]]
 
@@ -75,17 +78,21 @@ class Masker:
         self._random = Random(0)
 
     def mask(self, event: Event) -> Event:
+        held = {value for value in self._named if self._is_masked_throughout(value, event)}
         return {
-            self._mask_text(name, ()): self._mask_text(text, self._named_for(name))
+            self._mask_text(name, ()): self._mask_text(text, self._named_for(name, held))
             for name, text in event.items()
         }
 
-    def _named_for(self, field: str) -> list[str]:
-        return [
-            value
-            for value, fields in self._named.items()
-            if field in fields or not _COMMONPLACE.fullmatch(value)
-        ]
+    def _is_masked_throughout(self, value: str, event: Event) -> bool:
+        if not _COMMONPLACE.fullmatch(value):
+            return True
+        fields = self._named[value] & event.keys()
+        texts = (text for field in fields for text in texts_within(event[field]))
+        return any(found for text in texts for found in _occurrences(value, text))
+
+    def _named_for(self, field: str, held: Collection[str]) -> list[str]:
+        return [value for value, fields in self._named.items() if value in held or field in fields]
 
     def _mask_text(self, text: str, named: Collection[str]) -> str:
         """What looks like an escape may be none, as in `LIKE '%20.1.2.3%'`, so both are read."""
@@ -114,7 +121,7 @@ class Masker:
         for value in named:
             if _folded(value) in folded:
                 replace = functools.partial(self._named_value, value)
-                yield from ((found, replace) for found in _whole_word(value).finditer(text))
+                yield from ((found, replace) for found in _occurrences(value, text))
         yield from ((found, self._email) for found in _EMAIL.finditer(text))
         yield from ((found, self._ipv4) for found in _IPV4.finditer(text) if _ipv4_in(found))
         yield from ((found, self._ipv6) for found in _IPV6.finditer(text) if _ipv6_in(found))
@@ -222,12 +229,15 @@ def _folded(text: str) -> str:
     return text.lower().replace("+", " ")
 
 
-def _whole_word(value: str) -> re.Pattern[str]:
-    """Return a regex that finds a value, but not inside a longer run of letters and digits."""
+def _occurrences(value: str, text: str) -> Iterator[re.Match[str]]:
+    """Find a value, but not inside a longer run of letters and digits."""
     first, last = (char.isascii() and char.isalnum() for char in (value[0], value[-1]))
     words = "[ +]".join(map(re.escape, re.split("[ +]", value)))
-    flags = re.NOFLAG if _COMMONPLACE.fullmatch(value) else re.IGNORECASE
-    return re.compile("(?<![0-9A-Za-z])" * first + words + "(?![0-9A-Za-z])" * last, flags)
+    whole = "(?<![0-9A-Za-z])" * first + words + "(?![0-9A-Za-z])" * last
+    if not _COMMONPLACE.fullmatch(value):
+        return re.finditer(whole, text, re.IGNORECASE)
+    finds = re.finditer(rf"(?<!\d)(?:{_COMPOUND_NUMBER})|{whole}", text)
+    return (found for found in finds if found[0] == value)
 
 
 def _is_recognised(value: str) -> bool:
