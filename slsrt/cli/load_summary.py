@@ -31,10 +31,15 @@ def describe_plan(plan: ShardPlan) -> Iterator[str]:
     target = f"lag within {seconds(plan.target_lag_seconds)}"
     target += f", with {100 * plan.headroom:.3g}% headroom" if plan.headroom else ""
     if plan.source_shards and plan.destination_shards:
+        # A logstore that is not split keeps today's shards, which may be more than it needs.
+        is_as_counted = plan.schedule is None or len({s.logstore for s in plan.schedule}) == 2
+        where = (
+            "" if is_as_counted else "as scheduled, " if plan.schedule else "on today's shards, "
+        )
         yield (
             f"{counted(plan.source_shards, 'source shard')} and "
             f"{counted(plan.destination_shards, 'destination shard')} hold {target}: "
-            f"it peaks at {seconds(plan.peak_lag_seconds or 0)}."
+            f"{where}it peaks at {seconds(plan.peak_lag_seconds or 0)}."
         )
     else:
         best = seconds(plan.best_lag_seconds or 0)

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from slsrt.cli.load_summary import describe_plan
 from slsrt.core.errors import ConfigError
 from slsrt.load.plan.planner import plan_shards
 from slsrt.load.scenario_file import read_scenario
@@ -112,6 +113,8 @@ def test_a_schedule_splits_before_the_peak_and_merges_after_it(tmp_path, keys, m
     found = plan(tmp_path, text, 30, 0.3)
     steps = [(step.at, step.action, step.shards_after) for step in found.schedule]
     assert ("09:55", "split", most) in steps
+    assert found.source_shards == most
+    assert ("A new source would need 15 shards" in " ".join(found.notes)) == (most != 15)
     assert steps[-1] == ("12:10", "merge", 4)
     assert {step.logstore for step in found.schedule} == {"source"}
 
@@ -119,6 +122,7 @@ def test_a_schedule_splits_before_the_peak_and_merges_after_it(tmp_path, keys, m
 def test_shards_that_suffice_get_an_empty_schedule(tmp_path):
     found = plan(tmp_path, 'shards = 8\nrate = "2MB/s"\nduration = "10s"', 5, 0.3)
     assert (found.source_shards, found.schedule) == (3, [])
+    assert "on today's shards, it peaks at" in next(describe_plan(found))
 
 
 @pytest.mark.main_job

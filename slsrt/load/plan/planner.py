@@ -95,18 +95,32 @@ class _Planner:
             self._check_other_sources()
             plan.best_lag_seconds, plan.limits = self._best()
             return plan
-        sources, destinations = plan.source_shards, plan.destination_shards = counts
+        sources, destinations = counts
         plan.limits = [self._source_limit(sources), self._destination_limit(destinations)]
         plan.limits += self._why_not_fewer(sources, destinations)
         if found := self._schedule(sources, destinations):
             plan.schedule, plan.peak_lag_seconds = found
+            sources = self._reached(self._source, sources, plan)
+            destinations = self._reached(self._destination, destinations, plan)
         else:
             test = self._with_counts(self._base, sources, destinations)
             plan.peak_lag_seconds = self._run(test, "the traffic as given").peak_lag
-        plan.notes += self._schedule_notes(plan.schedule or [], sources)
+        plan.source_shards, plan.destination_shards = sources, destinations
+        plan.notes += self._schedule_notes(plan.schedule or [])
         if (needed := sources + destinations * len(self._base.destinations)) > MOST_SHARDS:
             plan.notes.append(f"That is {needed:,} shards, and a project may have {MOST_SHARDS}.")
         return plan
+
+    def _reached(self, side: Side, fewest: int, plan: ShardPlan) -> int:
+        """Return the most shards that the schedule makes, and note why if it is not `fewest`."""
+        made = (step.shards_after for step in plan.schedule or () if step.logstore == side.name)
+        most = max(made, default=min(fewest, side.shards_today))
+        if most != fewest:
+            plan.notes.append(
+                f"A new {side.name} would need {counted(fewest, 'shard')}, with equal key ranges. "
+                f"Starting from today's {side.shards_today}, the plan needs {most}."
+            )
+        return most
 
     def _check_other_sources(self) -> None:
         """A plan does not split these, so it cannot say that no number of shards would do."""
@@ -281,11 +295,8 @@ class _Planner:
             f"{counted(count, 'destination shard')} would be {used:.0%} used."
         )
 
-    def _schedule_notes(self, schedule: list[ScheduleStep], sources: int) -> Iterator[str]:
-        most = max((step.shards_after for step in schedule if step.logstore == "source"), default=0)
-        if most > sources:
-            yield f"Splits of today's key ranges are less even than that, so they make {most}."
-        if most and self._given.keys == "even":
+    def _schedule_notes(self, schedule: list[ScheduleStep]) -> Iterator[str]:
+        if self._given.keys == "even" and any(step.logstore == "source" for step in schedule):
             yield (
                 "The schedule takes it that writes with no hash key load all shards alike. If "
                 'the writers give hash keys, set keys = "hashed" and plan again.'

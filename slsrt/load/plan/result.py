@@ -22,10 +22,11 @@ class ShardPlan(Struct, kw_only=True):
     headroom: float
     """This share of what the workers and quotas can take is left unused."""
     source_shards: int | None = None
-    """It is None if no number holds the target."""
+    """If the schedule splits any, it is the most that it makes. It is None if no number will do."""
     destination_shards: int | None = None
     """Each destination needs this many."""
     peak_lag_seconds: float | None = None
+    """It is that of the schedule or, if there is none, of a new logstore with those shards."""
     best_lag_seconds: float | None = None
     """If no number holds the target, no number does much better than this."""
     schedule: list[ScheduleStep] | None = None
