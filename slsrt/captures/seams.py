@@ -12,6 +12,8 @@ _HOLE: Final = bytes(16)
 """Inside a line, fewer NULs than these are taken for data."""
 _FILLER: Final = re.compile(rb"(?:\0++|\xef\xbb\xbf)*+")
 _BOM_LINE: Final = re.compile(rb"\n\xef\xbb\xbf")
+_FIRST_HOPS: Final = 32
+_BYTES_WORTH_A_HOP: Final = 1024
 _SEAM: Final = re.compile(rb"\n(?:\0|\xef\xbb\xbf)|\0{%d}" % len(_HOLE))
 _UNDECIDED: Final = re.compile(rb"(?:\0{1,%d}|\xef\xbb?)\Z" % (len(_HOLE) - 1))
 
@@ -31,8 +33,7 @@ class SeamRemover:
     def clean(self, block: bytes, is_last: bool) -> bytes:
         block, self._held = self._held + block, b""
         parts: list[bytes] = []
-        # Searching for one byte is far quicker than for more, and most blocks have neither.
-        may_have_seams = b"\0" in block or (b"\xef" in block and _BOM_LINE.search(block))
+        may_have_seams = b"\0" in block or has_bom_line(block)
         position = 0
         while True:
             if self._is_at_line_start or self._is_in_hole:
@@ -60,3 +61,19 @@ class SeamRemover:
         parts.append(text)
         self._given_bytes += len(text)
         self._is_at_line_start, self._is_in_hole = text.endswith(b"\n"), False
+
+
+def has_bom_line(block: bytes) -> bool:
+    """Say whether a byte order mark follows a line end.
+
+    Hopping from one of its first bytes to the next is far quicker than the regex, unless they are
+    close together. Full-width punctuation begins with that byte too.
+    """
+    position, hops = 1, 0
+    while (position := block.find(b"\xef", position)) > 0:
+        if hops > _FIRST_HOPS + position // _BYTES_WORTH_A_HOP:
+            return bool(_BOM_LINE.search(block, position - 1))
+        if _BOM_LINE.match(block, position - 1):
+            return True
+        position, hops = position + 1, hops + 1
+    return False

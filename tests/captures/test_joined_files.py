@@ -1,12 +1,14 @@
 """What `cat`, rotation and power cuts leave in a file."""
 
 import tracemalloc
+from random import Random
 
 import pytest
 
 from slsrt.captures.chunks import plan_chunks
 from slsrt.captures.options import ReadOptions
 from slsrt.captures.reading import read_events, read_group
+from slsrt.captures.seams import has_bom_line
 from slsrt.core.errors import InputError
 from slsrt.core.units import MB
 
@@ -90,3 +92,14 @@ def test_the_header_of_a_single_column_is_neither_delivered_nor_dropped_in_silen
 def test_a_row_with_a_number_is_no_header_though_it_holds_column_names(read):
     events = read("a.csv", "code,error,timeout\n504,error,timeout\n")
     assert events == [{"code": "504", "error": "error", "timeout": "timeout"}]
+
+
+def test_a_mark_that_begins_a_line_is_found_however_dense_the_like_bytes_are():
+    random, found = Random(0), 0
+    pieces = ["，", "\n", "\ufeff", "x" * 2000]
+    for _ in range(500):
+        weights = [random.choice([0, 1, 30]) for _ in range(2)] + [1, random.choice([0, 30])]
+        block = "".join(random.choices(pieces, weights, k=random.randrange(200))).encode()
+        assert has_bom_line(block) == (b"\n\xef\xbb\xbf" in block)
+        found += has_bom_line(block)
+    assert 100 < found < 400
