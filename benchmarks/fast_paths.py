@@ -26,7 +26,7 @@ from slsrt.rules.codegen.time_formats import timestamp_parser
 from slsrt.rules.codegen.timestamps import parse_with_format, to_timestamp
 from slsrt.rules.dsl.generate import regexes as dsl_regexes
 from slsrt.rules.dsl.generate import steps
-from slsrt.rules.dsl.support import json_layouts
+from slsrt.rules.dsl.support import layout_learning
 from slsrt.rules.dsl.support.regexes import compile_regex
 from slsrt.rules.spl import regexes as spl_regexes
 
@@ -178,7 +178,7 @@ def layout_cases(random: Random) -> Iterator[Case]:
         chosen = ([key for key in keys if random.random() < share] for _ in range(count))
         return [json.dumps({f"k{key}": value for key in each}) for each in chosen]
 
-    with patch.object(json_layouts, "_FIRST_WAIT", sys.maxsize):
+    with patch.object(layout_learning, "_FIRST_WAIT", sys.maxsize):
         plain = compile_rule("e_json('a')").apply
     for value in "", "a" * 30, "a" * 250, "a" * 5000, "a" * 250 + "\n", 7:
         fast, texts = compile_rule("e_json('a')").apply, objects(20, value)

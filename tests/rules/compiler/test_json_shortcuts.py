@@ -10,7 +10,7 @@ import pytest
 
 from slsrt import compile_rule
 from slsrt.core.outcome import Outcome
-from slsrt.rules.dsl.support import json_layouts
+from slsrt.rules.dsl.support import layout_learning
 from slsrt.rules.dsl.support.flattening import Flattener
 from slsrt.rules.dsl.support.json_paths import compile_jmes, only_selects
 from slsrt.rules.dsl.support.modes import MODES
@@ -25,6 +25,30 @@ EDITS = [("1.5", "1.50"), ("0", "-0"), ("-7", "-07"), ("x,y", "x\ty"), ("x,y", "
 PATHS = ["a", "*", "*.a", "[]", "a[]", "*[]", "*.*", "[*].b", "a[0]", "*.a[]", "[a, b]", "a[?b]"]
 FILTERS = ["[?a=='x,y']", "*[?@!='[1]'].a", "a[?b.a!=''][]", "[?a[0]!=':'] | [0]"]
 BUILDERS = ["{x: a, y: b.a}", "*.[a, `1`]", "a || b || 'c'", "length(a)", "join('', keys(@))"]
+
+LATER_STEPS = [
+    *['e_json("item")', 'e_drop_fields("item")', 'e_drop_fields("it.*")', 'e_json("a")'] * 2,
+    'e_json("item", depth=1, mode="overwrite")',
+    'e_set("b", json_select(v("item"), "a"), "c", json_select(v("item"), "@"))',
+    'e_set("item", v("a"))',
+    'e_set("c", v("item"))',
+    'e_keep_fields("[ab]|item")',
+    'e_keep_fields("a", "item")',
+    'e_rename("item", "c")',
+    'e_pack_fields("c")',
+    'e_coutput("copy")',
+    'e_split("item", jmes="*", output="a")',
+    'e_regex("item", "(?P<c>a.)")',
+    'e_csv("a", "c, d")',
+    'e_drop(e_search("true"))',
+    'e_dict_map({"*": "any"}, "doc", "item", mode="fill")',
+]
+
+
+def later_steps(random):
+    guards = ["{}", "{}", 'e_if(v("a"), {})', 'e_if_else(v("b"), KEEP, {})']
+    chosen = random.choices(LATER_STEPS, k=random.randint(0, 4))
+    return [random.choice(guards).format(step) for step in chosen]
 
 
 def random_document(random, values, depth=0):
@@ -117,8 +141,8 @@ def spelt(random, documents):
 @pytest.fixture
 def count_unparsed(monkeypatch):
     """Layouts are learnt at once. The result checks a rule, and counts what it did not flatten."""
-    monkeypatch.setattr(json_layouts, "_FIRST_WAIT", 1)
-    monkeypatch.setattr(json_layouts, "_SAMPLES", 8)
+    monkeypatch.setattr(layout_learning, "_FIRST_WAIT", 1)
+    monkeypatch.setattr(layout_learning, "_SAMPLES", 8)
     calls, flatten = [], Flattener.flatten
     monkeypatch.setattr(Flattener, "flatten", lambda *given: calls.append(1) or flatten(*given))
 
@@ -144,14 +168,13 @@ def test_a_learnt_layout_gives_the_fields_that_parsing_does(count_unparsed):
 def test_a_split_by_a_learnt_layout_gives_the_items_that_parsing_does(count_unparsed):
     random, unparsed = Random(6), 0
     paths = [None, "a", "*[]", "*[]", "a[0]", "a[*].b", "a[?b!='x']", "*", "a[:1]"]
-    rests = ["", 'e_drop_fields("item")', 'e_set("c", json_select(v("item"), "a"))']
     for _ in range(30):
         objects, path = similar_objects(random, 20), random.choice(paths)
         lists = [random.choices([*objects, "x", [objects[0]]], k=2) for _ in range(15)]
         documents = [{"a": items, "b": items[2 - (n % 3) :]} for n, items in enumerate(lists)]
         text = f'e_split("doc", jmes={path!r}, output="item")\ne_json("item")\n'
         events = list(spelt(random, documents if path else lists))
-        unparsed += count_unparsed(text + random.choice(rests), events)
+        unparsed += count_unparsed(text + "\n".join(later_steps(random)), events)
     assert unparsed > 80
 
 
@@ -181,29 +204,10 @@ def test_threads_may_share_a_rule_that_flattens():
 
 
 def test_the_items_of_a_split_are_text_to_every_step_that_looks():
-    steps = [
-        *['e_json("item")', 'e_drop_fields("item")', 'e_drop_fields("it.*")', 'e_json("a")'] * 2,
-        'e_json("item", depth=1, mode="overwrite")',
-        'e_set("b", json_select(v("item"), "a"), "c", json_select(v("item"), "@"))',
-        'e_set("item", v("a"))',
-        'e_set("c", v("item"))',
-        'e_keep_fields("[ab]|item")',
-        'e_keep_fields("a", "item")',
-        'e_rename("item", "c")',
-        'e_pack_fields("c")',
-        'e_coutput("copy")',
-        'e_split("item", jmes="*", output="a")',
-        'e_regex("item", "(?P<c>a.)")',
-        'e_csv("a", "c, d")',
-        'e_drop(e_search("true"))',
-        'e_dict_map({"*": "any"}, "doc", "item", mode="fill")',
-    ]
-    random, guards = Random(4), ["{}", "{}", 'e_if(v("a"), {})', 'e_if_else(v("b"), KEEP, {})']
+    random = Random(4)
     for _ in range(100):
-        chosen = random.choices(steps, k=random.randint(0, 4))
-        rest = [random.choice(guards).format(step) for step in chosen]
         split = 'e_split("doc", jmes="*", output="item")'
-        assert_agrees("\n".join([split, *rest]), random_events(random)[:5])
+        assert_agrees("\n".join([split, *later_steps(random)]), random_events(random)[:5])
 
 
 def selection(select, document):

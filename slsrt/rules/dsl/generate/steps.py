@@ -14,7 +14,7 @@ from slsrt.rules.dsl.generate.expressions import ExpressionWriter, FieldReads
 from slsrt.rules.dsl.generate.key_maps import write_key_map, write_search_map, write_with_mode
 from slsrt.rules.dsl.generate.lookup_tables import table_of_step
 from slsrt.rules.dsl.support.expansion import Expansion
-from slsrt.rules.dsl.support.json_layouts import LayoutLearner
+from slsrt.rules.dsl.support.layout_learning import LayoutLearner
 from slsrt.rules.dsl.support.lookups import KeyMap, SearchMap
 from slsrt.rules.dsl.support.modes import MODES, assign
 from slsrt.rules.dsl.support.splitting import FieldSplit, item_text

@@ -1,14 +1,13 @@
 """Making a field of each leaf of a field's JSON."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from slsrt.core.events import Event
 from slsrt.rules.dsl.support.flattening import Flattener
-from slsrt.rules.dsl.support.json_layouts import LayoutLearner, with_spaces
 from slsrt.rules.dsl.support.json_paths import parse_json
+from slsrt.rules.dsl.support.layout_learning import LayoutLearner
 from slsrt.rules.dsl.support.modes import WriteMode
 
 NOT_JSON = "the field is not JSON"
@@ -21,7 +20,7 @@ class Expansion:
     source: str
     flattener: Flattener
     mode: WriteMode
-    learner: LayoutLearner = field(default_factory=LayoutLearner)
+    learner: LayoutLearner
 
     def __call__(self, event: Event) -> str | None:
         value: Any = event.get(self.source)
@@ -30,18 +29,7 @@ class Expansion:
             found = layout.regex.fullmatch(value) if type(value) is str else value
             if type(found) is re.Match and found.re is layout.regex:
                 learner.credit += 1
-                texts: Sequence[str] = found.groups()
-                if layout.compact_groups:
-                    texts = _spaced(texts, layout.compact_groups)
-                leaves = zip(layout.names, texts)  # noqa: B905 (the keyword is slow)
-                ignores_empty = self.mode.skips_empty_value and not layout.has_rivals
-                if (ignores_empty or "" not in texts) and layout.name_set.isdisjoint(event):
-                    for name, text in leaves:
-                        if text:
-                            event[name] = text
-                else:
-                    latest = {name: text for name, text in leaves if text is not None}
-                    self.mode.write_all(event, latest.items())
+                layout.write(found, event)
                 return None
         if value is None:
             return None
@@ -56,11 +44,3 @@ class Expansion:
                 learner.last_text = value
             learner.miss(document, names)
         return None
-
-
-def _spaced(texts: Sequence[str], groups: Sequence[int]) -> list[str]:
-    spaced = list(texts)
-    for group in groups:
-        if texts[group]:
-            spaced[group] = with_spaces(texts[group])
-    return spaced

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from slsrt.core.events import Event
-from slsrt.rules.dsl.support.json_layouts import LayoutLearner, with_spaces
+from slsrt.rules.dsl.support.json_layouts import with_spaces
 from slsrt.rules.dsl.support.json_paths import (
     Selector,
     is_path,
@@ -14,6 +14,7 @@ from slsrt.rules.dsl.support.json_paths import (
     only_selects,
     parse_json,
 )
+from slsrt.rules.dsl.support.layout_learning import LayoutLearner
 from slsrt.rules.limits import SPLIT_FIELDS, SPLIT_PIECES, VALUE_BYTES
 
 # No part of so short a document can pass the limit on a value when it is written anew.
