@@ -14,6 +14,8 @@ console: $(INSTALLED)  ## Open the example in the browser.
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[console]"
 	$(BIN)/slsrt console
 
+# Without byte code, each of the tests' many processes would compile its modules anew.
+test: export PYTHONDONTWRITEBYTECODE =
 test: $(INSTALLED_DEV)  ## Run the tests.
 	$(BIN)/pytest --numprocesses 4 --dist worksteal -ra
 

@@ -1,4 +1,3 @@
-import contextlib
 import gc
 import os
 import signal
@@ -9,24 +8,11 @@ import sys
 import pytest
 from hypothesis import settings
 
-from slsrt.engine import WORKER_PRELOAD
+from slsrt.api import server_process
 from slsrt.processes.garbage import collect_rarely
-from tests.warm import WarmPython
+from tests.commands import start_module, warm_python
 
-PRELOAD = (
-    *WORKER_PRELOAD,
-    "slsrt.cli.app:build_app",
-    "slsrt.rules.spl.frontend:preload",
-    "slsrt.api.clients.client",
-    "slsrt.batch.run",
-    "slsrt.engine.replay.job",
-    "slsrt.load.reporting",
-    "slsrt.workbench.diff.job",
-    "slsrt.workbench.testing.suite",
-    "slsrt.workbench.translation",
-    "rich.console",
-    "regex",
-)
+RUN_MODULE = server_process._run_module
 
 settings.register_profile("seeded", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -66,28 +52,42 @@ def dial(monkeypatch):
     return lead_to
 
 
-@pytest.fixture(scope="session")
-def warm_slsrt():
-    with contextlib.closing(WarmPython(*PRELOAD)) as python:
-        yield python
+@pytest.fixture(scope="session", autouse=True)
+def warm_servers(request):
+    """`running_server` forks its server, unless only the main jobs are run, to check versions."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.config.getoption("markexpr") != "main_job":
+            patch.setattr(server_process, "_run_module", start_module)
+        yield
 
 
 @pytest.fixture
-def slsrt(tmp_path, warm_slsrt, request):
+def cold_servers(monkeypatch):
+    """`running_server` starts a new interpreter, as it does for users."""
+    monkeypatch.setattr(server_process, "_run_module", RUN_MODULE)
+
+
+def suits_a_fork(cwd, input=None, timeout=None, env=os.environ, **others):
+    changed = {name for name, _ in env.items() ^ os.environ.items()}
+    return not others and not any(name.startswith(("PYTHON", "LANG", "LC_")) for name in changed)
+
+
+@pytest.fixture
+def slsrt(tmp_path, request):
     """Run the real command in `tmp_path`, and check that it shows no traceback of its own.
 
-    It starts from a warm fork, unless the test is marked `main_job` or passes an option of
-    `subprocess.run` that a fork does not take, such as `env`. Those get a new interpreter.
+    It starts from a warm fork, unless the test is marked `main_job` or asks for what a fork
+    cannot give, such as a locale or a terminal. Those get a new interpreter.
     """
-    is_main_job = request.node.get_closest_marker("main_job")
+    is_main_job, python = request.node.get_closest_marker("main_job"), warm_python()
 
     def run(*arguments, **options):
         options = {"cwd": tmp_path} | options
-        if is_main_job or options.keys() - {"cwd", "input", "timeout"}:
+        if is_main_job or not suits_a_fork(**options):
             command = [sys.executable, "-m", "slsrt", *map(str, arguments)]
             done = subprocess.run(command, **{"capture_output": True, "text": True} | options)
         else:
-            done = warm_slsrt.run("slsrt", *arguments, **options)
+            done = python.run("slsrt", *arguments, **options)
         assert "slsrt/cli/main.py" not in str(done.stderr), done.stderr
         return done
 

@@ -8,12 +8,14 @@ import psutil
 
 
 def wait_for(condition, seconds=60):
-    """Return the condition's first true value."""
+    """Return the condition's first true value. One that is dear to ask is asked less often."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
+    while True:
+        started = time.thread_time()
+        if value := condition():
+            return value
         assert time.monotonic() < deadline, f"waited {seconds} s for {condition}"
-        time.sleep(0.02)
-    return value
+        time.sleep(min(0.02 + 10 * (time.thread_time() - started), 0.25))
 
 
 def read_jsonl(path):

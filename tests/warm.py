@@ -1,11 +1,12 @@
 """Runs `python -m MODULE` in a fork of an interpreter that has already done the imports.
 
 Imports take most of a short command's time. The fork is still a process of its own, with its own
-arguments, folder, environment and streams, and it exits as any Python program does. It cannot show
-what is settled when an interpreter starts: the locale, PYTHONPATH, the hash seed or the loaded
-modules.
+arguments, folder, environment and streams. It cannot show what is settled when an interpreter
+starts: the locale, PYTHONPATH, the hash seed or the loaded modules. As it ends it joins its threads
+and calls its exit functions, but does not take the modules apart.
 """
 
+import atexit
 import gc
 import os
 import pkgutil
@@ -13,12 +14,15 @@ import runpy
 import socket
 import subprocess
 import sys
-import tempfile
 import time
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection, Pipe
+from subprocess import PIPE
 
 import psutil
+
+_MOST_DESCRIPTORS = 8
 
 
 class WarmPython:
@@ -37,38 +41,64 @@ class WarmPython:
     def request(self, *descriptors):
         socket.send_fds(self._control, [b"+"], descriptors)
 
-    def run(self, *command, cwd, input="", timeout=None):
+    def run(self, *command, input="", timeout=None, **options):
         """As `subprocess.run`, with both outputs captured as text."""
-        with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
-            with closing(Fork(self, command, cwd, os.environ, stdout, stderr)) as fork:
-                with suppress(BrokenPipeError), fork.stdin:
-                    fork.stdin.write(input.encode())
-                status = fork.wait(timeout)
-            stdout.seek(0)
-            stderr.seek(0)
-            return subprocess.CompletedProcess(command, status, stdout.read(), stderr.read())
+        pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "text": True}
+        with closing(Fork(self, command, **pipes, **options)) as fork:
+            outputs = fork.communicate(input, timeout)
+            return subprocess.CompletedProcess(command, fork.returncode, *outputs)
 
 
 class Fork(psutil.Process):
-    def __init__(self, python, command, cwd, env, stdout, stderr):
-        """`command` is a module and its arguments. The outputs are open files, and input a pipe."""
-        (reading, writing), (self._connection, theirs) = os.pipe(), Pipe()
-        with theirs:
-            python.request(theirs.fileno(), reading, stdout.fileno(), stderr.fileno())
-        os.close(reading)
-        self.stdin, self.returncode = os.fdopen(writing, "wb"), None
-        self._connection.send((list(map(str, command)), cwd, dict(env)))
+    """It is used as `psutil.Popen` is, but `args` begins with a module."""
+
+    def __init__(self, python, args, *, cwd=".", env=None, text=False, pass_fds=(), **streams):
+        """A stream is PIPE or an open file. `pass_fds` stay open, though under other numbers."""
+        self.args, self.returncode = args, None
+        self._connection, theirs = Pipe()
+        with theirs, ExitStack() as their_ends:
+            given = [
+                self._open(number, name, streams.get(name), text, their_ends)
+                for number, name in enumerate(("stdin", "stdout", "stderr"))
+            ]
+            python.request(theirs.fileno(), *given, *pass_fds)
+        environment = dict(os.environ if env is None else env)
+        self._connection.send((list(map(str, args)), os.path.realpath(cwd), environment))
         super().__init__(self._connection.recv())
         self._connection.send("seen")
 
-    def close(self):
-        """Kill the process if it is still running."""
-        if self.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                self.kill()
+    def _open(self, number, name, stream, text, their_ends):
+        """Keep our end of the stream as the attribute `name`, and return the other."""
+        setattr(self, name, None)
+        if stream != PIPE:
+            return stream.fileno() if stream else number
+        reading, writing = os.pipe()
+        ours, theirs, mode = (reading, writing, "r") if number else (writing, reading, "w")
+        setattr(self, name, os.fdopen(ours, mode if text else f"{mode}b"))
+        their_ends.callback(os.close, theirs)
+        return theirs
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for stream in filter(None, (self.stdin, self.stdout, self.stderr)):
+            with suppress(BrokenPipeError):
+                stream.close()
         self.wait()
-        with self._connection, suppress(BrokenPipeError):
-            self.stdin.close()
+        self._connection.close()
+
+    def close(self):
+        with self:
+            self.kill()
+
+    def kill(self):
+        with suppress(psutil.NoSuchProcess):
+            super().kill()
+
+    def terminate(self):
+        with suppress(psutil.NoSuchProcess):
+            super().terminate()
 
     def poll(self, timeout=0):
         if self.returncode is None and self._connection.poll(timeout):
@@ -77,13 +107,29 @@ class Fork(psutil.Process):
 
     def wait(self, timeout=None):
         if self.poll(timeout) is None:
-            raise psutil.TimeoutExpired(timeout, self.pid)
+            raise subprocess.TimeoutExpired(self.args, timeout)
         return self.returncode
+
+    def communicate(self, input=None, timeout=None):
+        def feed():
+            with suppress(BrokenPipeError), self.stdin:
+                if input:
+                    self.stdin.write(input)
+
+        with ThreadPoolExecutor(3) as threads:
+            if self.stdin:
+                threads.submit(feed)
+            reads = [each and threads.submit(each.read) for each in (self.stdout, self.stderr)]
+            try:
+                self.wait(timeout)
+            finally:
+                self.kill()  # Or after a timeout the threads would never end.
+        return tuple(read and read.result() for read in reads)
 
 
 def _fork_on_request(control):
     """Return in each fork, with the descriptors of its request."""
-    while descriptors := socket.recv_fds(control, 1, 4)[1]:
+    while descriptors := socket.recv_fds(control, 1, _MOST_DESCRIPTORS)[1]:
         if not os.fork():
             return descriptors
         for descriptor in descriptors:
@@ -112,7 +158,17 @@ def _fork_and_report(connection, streams):
         os._exit(0)
 
 
+def _leave(status):
+    """Taking the modules apart would cost as much as most commands do."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
 def _main(*preload):
+    # The first to be registered is the last to be called.
+    atexit.register(lambda: isinstance(status, int) and _leave(status))
+    status = None
     for name in preload:
         if callable(loaded := pkgutil.resolve_name(name)):
             loaded()
@@ -123,7 +179,7 @@ def _main(*preload):
     sys.argv, cwd, environment = connection.recv()
     _fork_and_report(connection, streams)
 
-    for number, stream in enumerate(streams):
+    for number, stream in enumerate(streams[:3]):
         os.dup2(stream, number)
         os.close(stream)
     sys.stdout = os.fdopen(1, "w", closefd=False)
@@ -135,7 +191,12 @@ def _main(*preload):
     if dask_config := sys.modules.get("dask.config"):
         dask_config.refresh()  # Dask reads the environment when it is imported.
     sys.path.insert(0, str(cwd))
-    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        status = 0
+    except SystemExit as ending:
+        status = ending.code or 0
+        raise
 
 
 if __name__ == "__main__":

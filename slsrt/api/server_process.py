@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Final
+from typing import Any, Final
 
 from slsrt.api.setup.banner import LISTENING
 from slsrt.core.endpoints import Endpoint, server_endpoint
@@ -26,10 +26,10 @@ class ServerProcess:
     def start(self, *more: str) -> None:
         """Return once the server listens. `more` are arguments for this run alone."""
         place = f"--host={self.endpoint.host}", f"--port={self.endpoint.port}"
-        command = [sys.executable, "-m", "slsrt", "serve", *place, *self._arguments, *more]
+        command = ["slsrt", "serve", *place, *self._arguments, *more]
         self._our_end, theirs = socket.socketpair()
         with theirs:
-            self.process = subprocess.Popen(
+            self.process = _run_module(
                 command, stdout=subprocess.PIPE, text=True, pass_fds=[theirs.fileno()]
             )
             end_with_parent(self.process.pid, theirs.fileno())
@@ -49,3 +49,7 @@ class ServerProcess:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(_STOP_SECONDS)
             process.kill()
+
+
+def _run_module(command: Sequence[str], **options: Any) -> subprocess.Popen[str]:
+    return subprocess.Popen([sys.executable, "-m", *command], **options)

@@ -127,7 +127,7 @@ def test_more_large_transfers_than_fit_at_once_all_succeed(server):
 
 
 @pytest.fixture
-def small_server(keep, tmp_path, monkeypatch):
+def small_server(keep, tmp_path, monkeypatch, cold_servers):
     """It has places for 100 connections, under a limit on open files that it cannot raise."""
     python = tmp_path / "python"
     python.write_text(f'#!/bin/sh\nulimit -n 200 && exec {shlex.quote(sys.executable)} "$@"\n')
@@ -148,7 +148,9 @@ def test_more_idle_connections_than_open_files_keep_nobody_out(small_server, kee
 def test_busy_clients_are_asked_to_give_up_their_places_when_all_are_taken(small_server, keep):
     def is_kept_open(client):
         client.sendall(head("demo", "GET", "/logstores"))
-        return b"Connection: close" not in client.recv(4096)
+        if is_closed := b"Connection: close" in client.recv(4096):
+            read_to_end(client)  # Or the next might come before the place is free, and win another.
+        return not is_closed
 
     kept = [is_kept_open(keep(connect(small_server))) for _ in range(120)]
     assert kept[:90] == [True] * 90

@@ -4,7 +4,6 @@ import asyncio
 import json
 import random
 import re
-import subprocess
 import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +22,7 @@ from aliyun.log import LogException
 from msgspec import structs
 from Tea.exceptions import TeaException
 
+from slsrt.api import server_process
 from slsrt.api.calls.processor_pool import ProcessorPool
 from slsrt.api.calls.pull_replies import PullFormat
 from slsrt.api.setup.config import ServerConfig
@@ -54,7 +54,8 @@ def server(tmp_path_factory, output):
     config = tmp_path_factory.mktemp("processors") / "server.toml"
     config.write_text("[job_limits]\nevent_seconds = 0.25\n")
     with ExitStack() as stack, output.open("w") as file:
-        with patch("subprocess.Popen", partial(subprocess.Popen, stderr=file)):
+        run_module = partial(server_process._run_module, stderr=file)
+        with patch.object(server_process, "_run_module", run_module):
             server = stack.enter_context(running_server(config))
         yield server
 

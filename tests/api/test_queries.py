@@ -110,9 +110,8 @@ def test_a_client_that_hangs_up_ends_its_query(server, indexed):
     )
     target = f"/logstores/source?type=log&from=0&to=9999&query={query}"
     server.query(f"{indexed}/source", "n<0")
-    before = {
-        p: p.cpu_times().user for p in workers_of(server.process.pid) if p.nice() > os.nice(0)
-    }
+    lowered = min(os.nice(0) + 1, 19)  # Queries have a lower priority, if there is one.
+    before = {p: p.cpu_times().user for p in workers_of(server.process.pid) if p.nice() >= lowered}
     with bad_clients.connect(server) as client:
         client.sendall(bad_clients.head(indexed, "GET", target))
         [busy] = wait_for(lambda: [p for p in before if p.cpu_times().user > before[p] + 0.1])

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -88,7 +89,9 @@ class Cluster:
         if package:
             python = self._cleanup.enter_context(contextlib.closing(python_with(package)))
         with log.open("w") as file:
-            process = Fork(python, command, self.folder, environment, file, file)
+            process = Fork(
+                python, command, cwd=self.folder, env=environment, stdout=file, stderr=file
+            )
         process.log = log
         self._cleanup.callback(process.close)
         return process
@@ -160,7 +163,8 @@ def start(tmp_path, package, python):
         settings = {"TMPDIR": temporary, "DASK_SLSRT__TIMEOUT": timeout, "PYTHONPATH": package}
         environment = os.environ | {name: str(value) for name, value in settings.items()}
         with output.open("w") as stdout, log.open("w") as stderr:
-            command = Command(python, words, tmp_path, environment, stdout, stderr)
+            streams = {"stdin": subprocess.PIPE, "stdout": stdout, "stderr": stderr}
+            command = Command(python, words, cwd=tmp_path, env=environment, **streams)
         command.output, command.log = output, log
         started.append(command)
         return command

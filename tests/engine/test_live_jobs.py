@@ -429,7 +429,7 @@ def test_256_shards_work_and_cost_next_to_nothing_when_idle(own_server):
     with own_server("[limits]\nshards_at_creation = 256") as server:
         project = Project(server, "wide", shards=256)
         for n in range(256):
-            project.put([n], f"{n:02x}")
+            project.put_at(time.time(), [n], f"{n:02x}")
         project.add_job()
         assert sorted(project.numbers(at_least=256)) == list(range(256))
         root = psutil.Process(server.process.pid)

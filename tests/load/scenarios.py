@@ -2,13 +2,13 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 from slsrt.load.prepared import LoadTest
 from slsrt.load.reporting import report_on
 from slsrt.load.scenario_file import read_scenario
 from slsrt.load.simulator import simulate
+from tests.commands import start_slsrt
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = ROOT / "configs" / "scenarios"
@@ -44,11 +44,11 @@ def said(report):
 
 
 def start_load(scenario, *flags):
-    command = [sys.executable, "-m", "slsrt", "load", scenario, "--out", scenario.parent, *flags]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    arguments = "load", scenario, "--out", scenario.parent, *flags
+    return start_slsrt(*arguments, stderr=subprocess.PIPE, text=True)
 
 
 def finish_load(process, status=0):
     _, errors = process.communicate()
     assert process.returncode == status, errors
-    return json.loads((process.args[4].parent / "report.json").read_text())
+    return json.loads((process.args[2].parent / "report.json").read_text())

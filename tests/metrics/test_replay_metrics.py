@@ -3,10 +3,9 @@ import socket
 import subprocess
 import sys
 
+from tests.commands import start_slsrt
 from tests.metrics.scraping import metrics_url, running, scrape
 from tests.support import wait_for
-
-SLSRT = [sys.executable, "-m", "slsrt"]
 
 
 def test_a_replay_serves_metrics_by_worker_on_request(tmp_path):
@@ -15,7 +14,7 @@ def test_a_replay_serves_metrics_by_worker_on_request(tmp_path):
     # Standard input stays open, so the replay waits to be scraped.
     arguments = ["mask.dsl", "first.log", "-", "--out=out", "--shards=2", "--metrics-port=0"]
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*SLSRT, "replay", *arguments], cwd=tmp_path, **pipes) as process:
+    with start_slsrt("replay", *arguments, cwd=tmp_path, **pipes) as process:
         url = metrics_url(process)
         wait_for(lambda: scrape(url)("events_accepted_total") == 3)
         value = scrape(url, etl_job="mask")
@@ -33,9 +32,9 @@ def test_delivered_counts_each_sink_and_no_discards_as_a_live_job_does(tmp_path)
     configuration = {"lang": "SPL", "script": script, "logstore": "raw", "sinks": sinks}
     (tmp_path / "job.json").write_text(json.dumps({"name": "job", "configuration": configuration}))
     (tmp_path / "in.log").write_text("".join(f"to-{n}\n" for n in range(205)))
-    command = [*SLSRT, "replay", "job.json", "in.log", "-", "--out=out", "--metrics-port=0"]
+    arguments = ["job.json", "in.log", "-", "--out=out", "--metrics-port=0"]
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=tmp_path, **pipes) as process:
+    with start_slsrt("replay", *arguments, cwd=tmp_path, **pipes) as process:
         url = metrics_url(process)
         delivered = wait_for(lambda: scrape(url)("events_delivered_total"))
         process.communicate("")
@@ -46,8 +45,8 @@ def test_a_stalled_replay_shows_its_backlog_and_a_rising_age(tmp_path):
     (tmp_path / "slow.dsl").write_text('e_regex("content", r"(x|xx)+$", "never")')
     (tmp_path / "in.log").write_text(f"{'x' * 98}!\n" * 100)
     arguments = ["slow.dsl", "in.log", "--shards=2", "--metrics-port=0"]
-    command = [*SLSRT, "replay", *arguments]
-    with running(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)) as run:
+    pipes = {"stderr": subprocess.PIPE, "text": True}
+    with running(start_slsrt("replay", *arguments, cwd=tmp_path, **pipes)) as run:
         url = metrics_url(run)
         wait_for(lambda: (scrape(url)("shard_oldest_unread_age_seconds", shard=0) or 0) > 1)
         value = scrape(url)
@@ -58,7 +57,7 @@ def test_a_stalled_replay_shows_its_backlog_and_a_rising_age(tmp_path):
 
 def test_unasked_the_client_library_is_not_imported(tmp_path):
     (tmp_path / "rule.dsl").write_text("")
-    command = [sys.executable, "-X", "importtime", *SLSRT[1:], "replay", "rule.dsl", "-"]
+    command = [sys.executable, "-X", "importtime", "-m", "slsrt", "replay", "rule.dsl", "-"]
     done = subprocess.run(command, cwd=tmp_path, input="a\n", capture_output=True, text=True)
     assert "slsrt.engine.supervisor" in done.stderr
     assert "prometheus" not in done.stderr

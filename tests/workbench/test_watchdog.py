@@ -3,11 +3,10 @@
 import json
 import signal
 import subprocess
-import sys
 
-import psutil
 import pytest
 
+from tests.commands import start_slsrt
 from tests.support import DEAF_PATTERN, DEAF_TEXT, is_running, wait_for, workers_of
 
 HANGS = f'e_set("a", 1)\ne_set("b", regex_match(v("content"), r"{DEAF_PATTERN}"))'
@@ -25,8 +24,7 @@ def files(write, tmp_path, monkeypatch):
 
 def start(tmp_path, *arguments):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    command = [sys.executable, "-m", "slsrt", *arguments]
-    return psutil.Popen(command, cwd=tmp_path, text=True, **pipes)
+    return start_slsrt(*arguments, cwd=tmp_path, text=True, **pipes)
 
 
 @pytest.mark.parametrize("command", ["preview --advanced", "trace", "profile"])
@@ -72,8 +70,10 @@ def test_the_watched_process_ends_with_the_command(tmp_path, ending, status):
 
 
 def test_a_crash_is_an_error_without_a_traceback(tmp_path):
-    with start(tmp_path, "preview", "old.dsl", "-") as command:
-        wait_for(command.children)[0].kill()
+    with start(tmp_path, "preview", "old.dsl", "-", "--advanced") as command:
+        command.stdin.write("x" * 200_000)  # The command waits for the rest of this line.
+        command.stdin.flush()
+        command.children()[0].kill()
         _, errors = command.communicate()
     assert command.returncode == 2
-    assert errors.startswith("error: the rule's process was ended by signal 9")
+    assert errors.startswith("error: old.dsl: the rule's process was ended by signal 9")

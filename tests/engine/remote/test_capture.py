@@ -1,12 +1,11 @@
 import json
 import os
 import signal
-import subprocess
-import sys
 import time
 
 import pytest
 
+from tests.commands import start_slsrt
 from tests.engine.remote.conftest import KEY_ID, SECRET
 from tests.support import read_jsonl, wait_for
 
@@ -81,8 +80,7 @@ def test_logs_that_expire_meanwhile_are_reported(capture, far, relay):
 def test_an_interrupted_capture_leaves_nothing(arguments, far, relay, tmp_path):
     far.put([1])
     relay.fate = lambda _, path: "stall" if "type=log" in path else "pass"
-    command = [sys.executable, "-m", "slsrt", *arguments]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | KEYS) as process:
+    with start_slsrt(*arguments, cwd=tmp_path, env=os.environ | KEYS) as process:
         wait_for(lambda: any("type=log" in path for _, path in relay.requests))
         process.send_signal(signal.SIGTERM)
         assert process.wait(15) == 130
