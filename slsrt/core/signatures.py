@@ -1,13 +1,24 @@
 """The types and function signatures of SPL and of SQL.
 
-A signature reads `(array(T), bigint?, varchar...) -> T`. A capital letter stands for any type.
-`?` marks an optional parameter, `...` one that repeats, and `function(A, B, R)` a lambda of A and B
-that gives R.
+A signature reads `(array(T), bigint?, varchar...) -> T`. A capital letter stands for a type that
+the call decides, and users see it only `in_words`. `?` marks an optional parameter, `...` one that
+repeats, and `function(A, B, R)` a lambda of A and B that gives R.
 """
 
 import functools
 import re
 from dataclasses import dataclass
+from typing import Final
+
+_VARIABLE: Final = re.compile(r"\b[A-Z]\b")
+_VARIABLE_WORDS: Final = {
+    "C": "comparable",
+    "E": "scalar",
+    "I": "integer",
+    "K": "scalar",
+    "N": "number",
+    "W": "whole number",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +59,18 @@ def parse_signature(text: str) -> TypeSignature:
     return TypeSignature(
         parameters, len(parameters) - left.count("?"), "..." in left, _parse_type(right)
     )
+
+
+def in_words(signature: str) -> str:
+    """Put a word for each capital letter. Letters that would share a word are numbered."""
+    words = {letter: _VARIABLE_WORDS.get(letter, "any") for letter in _VARIABLE.findall(signature)}
+
+    def word(found: re.Match[str]) -> str:
+        letter = found[0]
+        alike = [each for each in words if words[each] == words[letter]]
+        return words[letter] + (str(alike.index(letter) + 1) if len(alike) > 1 else "")
+
+    return _VARIABLE.sub(word, signature)
 
 
 def _parse_type(text: str) -> Type:

@@ -9,7 +9,7 @@ from typing import Any, Final, TypeAlias
 
 from sqlglot import exp
 
-from slsrt.core.signatures import Type
+from slsrt.core.signatures import Type, in_words
 from slsrt.core.wording import counted
 from slsrt.sql.catalog import Declaration, Overload
 from slsrt.sql.database import PythonFunction
@@ -200,7 +200,7 @@ def _mismatch(
     name: str, declaration: Declaration, arguments: Sequence[Argument], node: exp.Expr
 ) -> Refusal:
     overloads = declaration.overloads
-    usages = " or ".join(name + each.text.partition(" -> ")[0] for each in overloads)
+    usages = " or ".join(name + in_words(each.text).partition(" -> ")[0] for each in overloads)
     mend = f"write {usages}" if name.isidentifier() and name.islower() else None
     if all(each.signature.parameters_for(len(arguments)) is None for each in overloads):
         message = f"{name} does not take {counted(len(arguments), 'argument')}"

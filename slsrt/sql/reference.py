@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from slsrt.core.reference import Entry
+from slsrt.core.signatures import in_words
 from slsrt.sql.catalog import Catalog, Declaration
 
 
@@ -15,7 +16,7 @@ def families_of(catalog: Catalog) -> dict[str, list[Entry]]:
 
 def _entry(declaration: Declaration) -> Entry:
     signatures = [
-        name + overload.text.replace(" -> ", " → ")
+        name + in_words(overload.text).replace(" -> ", " → ")
         for name in declaration.names
         for overload in declaration.overloads
     ]

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -30,3 +31,12 @@ def test_an_entry_shows_signature_marks_and_examples():
 
 def test_every_builtin_is_described():
     assert not [name for name, builtin in builtins().items() if not builtin.body.__doc__]
+
+
+def test_signatures_name_their_types_in_words():
+    lines = [
+        line for page in PUBLISHED.glob("*-functions.md") for line in page.read_text().split("\n")
+    ]
+    assert "map_keys(map: map(scalar, any)) → array(scalar)" in lines
+    assert "transform(items array(any1), change function(any1, any2)) → array(any2)" in lines
+    assert not [line for line in lines if " → " in line and re.search(r"\b[A-Z]\b", line)]

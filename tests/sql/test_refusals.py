@@ -22,6 +22,7 @@ T = "FROM VALUES (1, 'x') t(a, s)"
         ("SELECT ^lenght('a')", "did you mean length?"),
         ("SELECT ^substr('abc', 1, 2, 3)", "substr does not take 4 arguments"),
         ("SELECT ^from_unixtime(1, 'yyyy')", "from_unixtime does not take 2 arguments"),
+        ("SELECT ^from_unixtime(true)", "write from_unixtime(seconds: whole number)"),
         ("SELECT ^length(true)", "length does not take (boolean)"),
         ("SELECT ^length(DISTINCT 'a')", "length does not take DISTINCT"),
         ("SELECT ^length('a') OVER ()", "length does not take OVER"),

@@ -16,8 +16,8 @@ An example is a whole query with its rows, or else what follows `SELECT` with it
 has three logs from the last minute, and two from a day before. A scalar function gives null if an
 argument is null, and its example shows the text of the value.
 
-In a signature, `?` or `[x]` marks an optional parameter, and `...` one that repeats. Arguments that
-share a capital letter are converted to one type. `K` is never an array, a map or JSON."""
+In a signature, `?` or `[x]` marks an optional parameter, and `...` one that repeats. `any` and
+`scalar` are as in SPL's reference, and `comparable` is a type whose values have an order."""
 
 
 def reference_page() -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from slsrt.core.reference import Entry, render
-from slsrt.core.signatures import parse_signature
+from slsrt.core.signatures import in_words, parse_signature
 from slsrt.rules.spl.instructions.registry import Instruction, instructions
 from slsrt.rules.spl.registry import UNSUPPORTED, Function, functions
 
@@ -15,8 +15,9 @@ _INTRODUCTION = f"""\
 [SPL](spl.md) describes scripts, types and casts. For an expression, an example shows the text
 that `extend` would write. A function gives null if an argument is null, unless it says otherwise.
 
-In a signature, `[x]` is optional and `x...` repeats. A capital letter is any type, though `E` and
-`K` are never an array, a map or JSON. `function(A, B, R)` is a lambda, `(a, b) -> r`.
+In a signature, `[x]` is optional and `x...` repeats. `any` is any type, and `scalar` any but an
+array, a map or JSON. Where such a word recurs it is the same type, while `any1` and `any2` may
+differ. `function(any1, any2)` is a lambda, `x -> y`, whose result has the last of those types.
 
 The vendor says that SPL lacks these functions of its SQL, so slsrt refuses them:
 {", ".join(f"`{name}`" for name in sorted(UNSUPPORTED))}."""
@@ -91,7 +92,7 @@ def _usages(function: Function) -> Iterator[str]:
         ]
         parts[signature.required :] = [f"[{part}]" for part in parts[signature.required :]]
         for name in function.names:
-            yield f"{_call(name, parts)} → {signature.result}"
+            yield in_words(f"{_call(name, parts)} → {signature.result}")
 
 
 def _call(name: str, parts: list[str]) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from slsrt.core.declaring import Convert
 from slsrt.core.diagnostics import did_you_mean, nearest
-from slsrt.core.signatures import Type, parse_signature
+from slsrt.core.signatures import Type, in_words, parse_signature
 from slsrt.core.tables import lookup_in
 from slsrt.rules.probe import LookupTable, SiteKind
 from slsrt.rules.spl.errors import EvaluationError, Extent, ScriptError
@@ -173,7 +173,7 @@ def _mismatch(
     call: Call, given: list[Term | Lambda], candidates: Sequence[Function]
 ) -> ScriptError:
     types = ["a lambda" if isinstance(argument, Lambda) else argument.type for argument in given]
-    hint = f"it takes {' or '.join(text for f in candidates for text in f.signatures)}"
+    hint = f"it takes {' or '.join(in_words(text) for f in candidates for text in f.signatures)}"
     if VARCHAR in types and not call.name.isidentifier():
         hint = CAST_HINT
     message = f"'{call.name}' does not take ({', '.join(map(str, types))})"

@@ -11,18 +11,20 @@ An example is a whole query with its rows, or else what follows `SELECT` with it
 function gives NULL if an argument is NULL, unless it says otherwise. *Invalid* means NULL, or a
 failed query in [strict mode](sql.md#dirty-data).
 
-In a signature, `?` marks an optional parameter and `...` one that repeats. `function(A, R)` is a
-lambda, `a -> r`. Arguments that share a capital letter are converted to one type:
+In a signature, `?` marks an optional parameter and `...` one that repeats.
+`function(any1, any2)` is a lambda, `x -> y`, whose result has the last of those types.
 
-| Letter | Stands for |
+Each word below stands for several types. Arguments that share a word are converted to one type,
+unless the function takes a mixed list, as `struct`, `map` and `decode` do. Numbered words, such as
+`any1` and `any2`, may be different types.
+
+| Word | Stands for |
 |---|---|
-| `T`, `V`, `R` | Any type. Text with a number or a time gives text |
-| `K` | Likewise, but not an array, a map or a struct |
-| `C` | A type that can be compared. Text with a number or a time becomes one |
-| `N` | A number. Text becomes a `double` |
-| `I` | An integer |
-| `W` | A number or text, which is cut to a `bigint` |
-| `any` | Any type, unconverted |"""
+| `any` | Any type. Text with a number or a time gives text |
+| `scalar` | Likewise, but not an array, a map or a struct |
+| `comparable` | A type that can be compared. Text with a number or a time becomes one |
+| `number` | A number. Text becomes a `double` |
+| `whole number` | A number or text, which is cut to a `bigint` |"""
 
 
 def reference_page() -> str:

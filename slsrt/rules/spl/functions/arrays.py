@@ -256,7 +256,7 @@ def repeat(value: Any | None, count: int) -> Array:
 @function(
     "(array(T), array(U)) -> array(row(T, U))",
     "(array(T), array(U), array(V)) -> array(row(T, U, V))",
-    "(array(T), array(U), array(V), array(W)) -> array(row(T, U, V, W))",
+    "(array(T), array(U), array(V), array(X)) -> array(row(T, U, V, X))",
     Example("zip(ARRAY['a', 'b'], ARRAY[1])", '[["a",1],["b",null]]'),
     inferred="A row is written as a JSON array.",
 )

@@ -28,7 +28,7 @@ def _choose(call: Call, tests: Sequence[Value], choices: Sequence[Value]) -> Val
     usage="CASE [value] WHEN test THEN result ... [ELSE result] END",
 )
 def case(call: Call) -> Value:
-    """The result of the first test that holds. The results are converted to the type `T`."""
+    """The result of the first test that holds. The results are converted to one `any` type."""
     *branches, default = call.arguments
     for test in branches[::2]:
         if test.type not in (BOOLEAN, UNKNOWN):

@@ -178,7 +178,7 @@ declare.template("~", {"(I) -> I": "~$0"}, "Invert each bit.", gives("~5", -6), 
     "would make doubles of both.",
 )
 def compare(call: Call) -> Value:
-    """Compare as the type `C`. For `<=>` and DISTINCT, NULL is a value like any other."""
+    """Compare as a `comparable` type. For `<=>` and DISTINCT, NULL is a value like any other."""
     operator = "IS NOT DISTINCT FROM" if call.name == "<=>" else call.name
     return fill(f"$0 {operator} $1", BOOLEAN, *_compared(call, call.arguments))
 
