@@ -25,7 +25,6 @@ _MOST_STEPS = 16
 _INDEXES = [str(index) for index in range(16)]
 # A struct's field cannot be named with a character that JSON escapes.
 _is_field_name = re.compile(r'[^"\\\x00-\x1f]+').fullmatch
-_has_negative_zero = re.compile(r"-0(?![\d.eE])").search
 
 
 class Form(Enum):
@@ -130,7 +129,8 @@ class PathReader:
         if isinstance(value, bool):
             return "true" if value else "false"
         if value == 0:
-            return jsontext.scalar_at(document, path) if _has_negative_zero(document) else "0"
+            may_be_negative = jsontext.has_negative_zero(document)
+            return jsontext.scalar_at(document, path) if may_be_negative else "0"
         # Decoding a container is wasted, and it may be large, so from now on this one is skipped.
         self._undecoded.add(path)
         vars(self).pop("read_into", None)

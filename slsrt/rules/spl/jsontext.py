@@ -20,6 +20,7 @@ _decode_string = msgspec.json.Decoder(str).decode
 _MALFORMED = (msgspec.DecodeError, RecursionError)
 # Decoding a whole document saves time for each member, but wastes it on whatever is nested.
 _SHORT_DOCUMENT = 600
+has_negative_zero = re.compile(r"-0(?![\d.eE])").search
 _STEP = re.compile(
     r"""\.?\[(?: "((?:[^"\\]|\\.)*)" | '([^']*)' | ([^\]"'*]+) )\] | \.([^.\[\]*]+)""", re.VERBOSE
 )
@@ -106,7 +107,7 @@ def member_texts(document: str) -> dict[str, str]:
         return _written_members(document)
     except _MALFORMED:
         return {}
-    written, has_null = None, False
+    written, has_null, zeros_are_plain = None, False, False
     for key, value in members.items():
         if (kind := type(value)) is str:
             continue
@@ -116,6 +117,8 @@ def member_texts(document: str) -> dict[str, str]:
             members[key] = "true" if value else "false"
         elif value is None:
             has_null = True
+        elif kind is int and not written and (zeros_are_plain or not has_negative_zero(document)):
+            members[key], zeros_are_plain = "0", True
         else:  # Decoding loses the sign of zero, and how a container was spelt.
             written = written or _decode_members(document)
             members[key] = compact(written[key])
