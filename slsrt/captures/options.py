@@ -19,6 +19,8 @@ class Format(StrEnum):
     """An array of objects, or objects one after another, however they are laid out."""
     CSV = "csv"
     TSV = "tsv"
+    FAILED = "failed"
+    """The events that a result's `failed.jsonl` holds."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

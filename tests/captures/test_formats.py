@@ -328,3 +328,17 @@ def test_a_byte_order_is_never_guessed(read):
     with pytest.raises(InputError, match=r"--encoding utf-16$"):
         read("a.log", marked, encoding="utf-16-le")
     assert read("a.log", marked, encoding="utf-16-be") == [{"content": "杭州"}]
+
+
+def test_a_results_failures_are_read_as_their_events(read):
+    lines = (
+        '{"reason":"a \\"b\\"","file":"a.log","line":2,"rule_line":1,"event":{"n":"x"}}\n'
+        '{"reason":"cut off","file":"a.log","line":3,"raw":"{"}\n'
+        '{"reason":"no such sink","target":"t","event":{"made":"1"}}\n'
+    )
+    event, unread, output = read("failed.jsonl", lines)
+    assert (event, unread[0], output[0]) == ({"n": "x"}, 2, 3)
+    assert read("copy.jsonl", lines, format=Format.FAILED) == [event, unread, output]
+    for options in {"format": Format.JSON}, {"for_typing": True}:
+        assert read("failed.jsonl", lines, **options)[1]["reason"] == "cut off"
+    assert read("failed.jsonl", '{"reason":"mine"}') == [{"reason": "mine"}]

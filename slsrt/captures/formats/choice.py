@@ -9,6 +9,7 @@ from slsrt.captures.formats.json import JsonArray, JsonLines, JsonSeries
 from slsrt.captures.formats.layout import BadFile, Layout
 from slsrt.captures.formats.text import MultilineText, TextLines
 from slsrt.captures.options import Format, ReadOptions
+from slsrt.captures.results import FAILED
 
 _BY_SUFFIX: Final = {
     ".log": Format.TEXT,
@@ -25,6 +26,7 @@ _SERVICE_JSON: Final = re.compile(rb'\s*\{[^\n]*?"__time__"\s*:')
 _SERVICE_CSV: Final = re.compile(
     rb"""(?:[^\n{=]*[,;|\t])?(["']?)__time__\1[,;|\t\r\n]|__time__ [^\n=:]"""
 )
+_FAILURE: Final = re.compile(rb'\{"reason":"(?:[^"\\\n]|\\.)*+","(?:file|target)":"')
 _ARRAY: Final = re.compile(rb"\s*\[\s*(?:[{\]]|\Z)")
 _SHOWN_BYTES: Final = 30
 _TELLING_LINE: Final = re.compile(rb'(?im)^(?!sep=|```)[ \t\r\[{,;|"]*+[^\n]++\n')
@@ -51,6 +53,10 @@ def choose_layout(name: str, head: bytes, options: ReadOptions) -> tuple[Layout,
         from slsrt.captures.formats.header import read_header
 
         return read_header(head, "," if format_ == Format.CSV else "\t", options)
+    if format_ == Format.FAILED:
+        from slsrt.captures.formats.failed import FailedEvents
+
+        return FailedEvents(options.for_typing), 0
     if format_ == Format.JSONL:
         return JsonLines(options.for_typing), 0
     return (JsonArray if _ARRAY.match(head) else JsonSeries)(options.for_typing), 0
@@ -70,6 +76,9 @@ def _multiline(head: bytes, record_start: str) -> MultilineText:
 
 
 def _guess_format(name: str, head: bytes, options: ReadOptions) -> Format:
+    if PurePath(name).name == FAILED and _FAILURE.match(head):
+        # A query of the file is about the reasons.
+        return Format.JSON if options.for_typing or options.is_table else Format.FAILED
     suffixes = reversed(PurePath(name.lower()).suffixes)
     named = next(filter(None, map(_BY_SUFFIX.get, suffixes)), None)
     if named and named != Format.TEXT:
