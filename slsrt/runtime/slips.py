@@ -3,10 +3,11 @@
 import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator
-from difflib import SequenceMatcher, get_close_matches
+from difflib import SequenceMatcher
 
 from msgspec import Struct
 
+from slsrt.core.diagnostics import nearest
 from slsrt.core.tables import STAR
 from slsrt.core.wording import quote_key
 from slsrt.rules.probe import Site
@@ -56,14 +57,14 @@ def _absent_fields(tally: Tally) -> Iterator[Slip]:
         # A rule that reads two like names, and allows for the absence of one, means both.
         meant = [key.name for key in tally.fields] if sighting.is_optional else [name]
         others = [str(other) for other in sighting.samples if other not in meant]
-        nearest = [other for other in others if _is_misspelling(name, other)]
+        alike = [other for other in others if _is_misspelling(name, other)]
         # A capture often lacks the fields that the service adds to every event.
         is_expected = not (sighting.is_optional or name.startswith("__"))
-        if nearest or (is_expected and sighting.misses >= ENOUGH_MISSES):
+        if alike or (is_expected and sighting.misses >= ENOUGH_MISSES):
             message = f"no event had the field {quote_key(name)} here"
-            if removed_on and not nearest:
+            if removed_on and not alike:
                 message += f"; line {removed_on} may have removed it"
-            for other in get_close_matches(name, nearest or others, n=1, cutoff=0):
+            if other := nearest(name, alike, cutoff=0) or nearest(name, others):
                 message += f"; the nearest that they had is {quote_key(other)}"
             yield Slip("absent-field", sighting.line, message)
 

@@ -59,6 +59,14 @@ def test_the_nearest_field_may_be_an_extracted_one(rule):
 
 
 @pytest.mark.parametrize(
+    ("name", "hint"), [("content", ""), ("client", '; the nearest that they had is "client_ip"')]
+)
+def test_another_field_is_offered_only_if_it_is_near(name, hint):
+    found = slips(f'e_set("a", v("{name}"))', [EVENT] * ENOUGH_MISSES)
+    assert found == [f'1: no event had the field "{name}" here{hint}']
+
+
+@pytest.mark.parametrize(
     "rule",
     [
         'e_set("a", v("zone"))',
