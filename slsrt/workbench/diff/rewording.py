@@ -55,7 +55,7 @@ def wording_goals(
                 gap = Unreached(side, file, each.at.span.line, "never decided a result", each.text)
                 yield AlternativeGoal(side, part, each.at), gap
         for read in inside[side].values_read(part):
-            gap = Unreached(side, file, read.span.line, "no event had the field", read.name)
+            gap = Unreached(side, file, read.span.line, "no event came with the field", read.name)
             yield FieldGoal(side, part, read.span, read.name), gap
 
 
