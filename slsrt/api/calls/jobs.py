@@ -158,9 +158,8 @@ def _shown(service: Service, job: Job, sink_keys: Mapping[str, AccessKey]) -> di
             "roleArn": definition.role_arn,
             **msgspec.to_builtins(AccessKey()),
         },
-        # These three are slsrt's own. Clients pass over fields that they do not know.
+        # These two are slsrt's own. Clients pass over fields that they do not know.
         "reason": job.reason,
-        "mayNameDestinations": may_name_destinations(definition.script, definition.language),
         "progress": _progress(service, job),
     }
 
@@ -170,8 +169,10 @@ def _progress(service: Service, job: Job) -> dict[str, object] | None:
         progress = service.runner.progress(job.project, job.name)
     except MissingError:  # Its source has been deleted.
         return None
+    definition = job.definition
     return {
         "latency_seconds": progress.latency_seconds,
+        "may_name_destinations": may_name_destinations(definition.script, definition.language),
         # A rule can name any project, so the job's sinks do not settle this.
         "may_write_remotely": bool(service.runner.settings.remotes.write),
         **msgspec.structs.asdict(service.store.leases.totals(job)),

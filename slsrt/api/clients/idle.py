@@ -114,7 +114,7 @@ def _job(project: str, shown: dict[str, Any]) -> _Job:
         source=source if is_remote else f"{project}/{source}",
         sinks={f"{sink['project'] or project}/{sink['logstore']}" for sink in sinks}
         | {f"{project}/{DISCARD_LOG}"},
-        names_destinations=shown["mayNameDestinations"],
+        names_destinations=progress.get("may_name_destinations", False),
         story=_story(project, shown, sum(shard["backlog_logs"] for shard in shards)),
         source_seen_at=(progress.get("source_seen_at") or 0) if is_remote else math.inf,
         logged_at=progress.get("logged_at") or 0,
