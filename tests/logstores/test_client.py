@@ -145,7 +145,7 @@ def test_only_the_service_is_dialled_by_project(server, dial, endpoint, dialled,
 
 def test_a_proxy_serves_only_remote_endpoints_on_other_machines(server, dial, monkeypatch):
     asked = dial(server)
-    monkeypatch.setenv("http_proxy", "http://me:p%40ss@proxy.test:3128")
+    monkeypatch.setenv("http_proxy", "http://me:p%40ss密@proxy.test:3128")
     monkeypatch.setenv("no_proxy", "near.test,demo.own.test")
     for endpoint in "http://sls.test", "http://near.test", "http://own.test", "localhost":
         put(endpoint)
@@ -159,4 +159,4 @@ def test_a_proxy_serves_only_remote_endpoints_on_other_machines(server, dial, mo
     ]
     path, headers = server.calls[0]
     assert path == "http://demo.sls.test/logstores/out/shards/lb"
-    assert headers["proxy-authorization"] == "Basic bWU6cEBzcw=="
+    assert headers["proxy-authorization"] == "Basic bWU6cEBzc+Wvhg=="
