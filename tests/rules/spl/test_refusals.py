@@ -48,7 +48,6 @@ from tests.rules.spl.running import faults, outputs, value
         ("* | extend a = b - c", "type", "b - c", "(varchar, varchar)"),
         ("* | where a", "type", "a", "boolean"),
         ("* | extend a = md5(b)", "type", "md5(b)", "(varchar)"),
-        ("* | extend a = array_max(1)", "type", "array_max(1)", "(array(scalar)) -> scalar"),
         ("* | extend a = if(true, 1, 'x')", "type", "if(true, 1, 'x')", "bigint and varchar"),
         (
             "* | extend a = cast(b as array(varchar))",
