@@ -92,6 +92,11 @@ def test_the_message_shows_line_column_and_mend():
     )
 
 
+def test_a_hint_names_types_in_words():
+    [fault] = faults("* | extend a = array_max(1)")
+    assert fault.mend == "it takes (array(scalar)) -> scalar"
+
+
 def test_each_stage_reports_its_own_fault_and_none_that_follows_from_another():
     script = "* | parse-regexp q, '(.)' as a\n| extend n = nope(a)\n| where n > 1\n| projct n"
     assert [fault.line for fault in faults(script)] == [2, 4]
