@@ -6,7 +6,7 @@ which is several times quicker, and become protobuf only if a client pulls them.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 from typing import Any, Final, TypeAlias
 
 import msgspec
@@ -16,7 +16,7 @@ from slsrt.core import zstd
 from slsrt.core.event_times import TIME_BOUND, nanoseconds, whole_seconds
 from slsrt.core.events import SOURCE, TAG_PREFIX, TIME, TIME_NS, TOPIC, Event
 from slsrt.core.units import MB
-from slsrt.logstores.protobuf import BinaryLogGroup, LogGroup, LogGroupColumns
+from slsrt.logstores.protobuf import LogGroup, LogGroupColumns
 
 LOGS_PER_GROUP: Final = 4096
 PACKED_GROUP_BYTES: Final = 3 * MB
@@ -165,26 +165,6 @@ def _serialize(events: Sequence[Event]) -> bytes:
 
 def text_of(value: str | bytes) -> str:
     return value if isinstance(value, str) else value.decode(errors="backslashreplace")
-
-
-def binary_values(group: PackedGroup) -> dict[bytes, bytes]:
-    """Return the values that are not UTF-8, by the escaped text that `decode` gives for each."""
-    if group.encoding != Encoding.PROTOBUF:
-        return {}
-    columns = LogGroupColumns.FromString(zstd.decompress(group.data))
-    values = columns.logs.contents.values[:] + columns.tags.values[:]
-    if bytes not in map(type, values):
-        return {}
-    distinct = set(values)
-    escaped = ((text_of(value), value) for value in distinct)
-    return {text.encode(): value for text, value in escaped if text not in distinct}
-
-
-def with_values_replaced(group: PackedGroup, values: Mapping[bytes, bytes]) -> PackedGroup:
-    message = BinaryLogGroup.FromString(to_protobuf(group))
-    for pair in chain(message.tags, *(log.contents for log in message.logs)):
-        pair.value = values.get(pair.value, pair.value)
-    return pack_protobuf(message.SerializeToString(), group.logs)
 
 
 def _is_below(text: str, bound: int) -> bool:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Final, NamedTuple
@@ -17,12 +17,11 @@ from slsrt.logstores.loggroups import (
     PACKED_GROUP_BYTES,
     PackedGroup,
     as_utf8,
-    binary_values,
     decode,
     log_count,
     pack_events,
-    with_values_replaced,
 )
+from slsrt.logstores.originals import Original
 from slsrt.logstores.store.processors import Fate, Processed, Processor
 from slsrt.logstores.store.records import DISCARD_LOG
 from slsrt.processes.heartbeat import HEARTBEAT
@@ -82,7 +81,8 @@ class ProcessorRunner:
         rule, tally = self._lenient_rule(processor), Tally()
         outputs: list[PackedGroup] = []
         for group in groups:
-            outputs += self._pack(self._run(rule, group, tally).events, binary_values(group))
+            outcome, original = self._run(rule, group, tally)
+            outputs += self._pack(outcome.events, original)
         failed_logs = min(tally.accept, sum(each.count for each in tally.problems.values()))
         return Filtered(outputs, failed_logs, _first(tally, "ERROR") or _first(tally, "WARNING"))
 
@@ -103,12 +103,12 @@ class ProcessorRunner:
         outputs: list[PackedGroup] = []
         discarded: list[PackedGroup] = []
         for group in groups:
-            outcome, binary = self._run(rule, group, tally), binary_values(group)
+            outcome, original = self._run(rule, group, tally)
             if processor.drops_failed:
-                discarded += self._pack_failures(processor, outcome.failures, binary)
-                outputs += self._pack(outcome.events, binary)
+                discarded += self._pack_failures(processor, outcome.failures, original)
+                outputs += self._pack(outcome.events, original)
             else:
-                outputs += self._pack(_or_raw(outcome), binary)
+                outputs += self._pack(_or_raw(outcome, original), original)
         fate = Fate.DISCARDED if processor.drops_failed else Fate.UNPROCESSED
         counts: dict[str, int] = {
             Fate.TRANSFORMED: logs - tally.dropped - tally.failed,
@@ -118,26 +118,25 @@ class ProcessorRunner:
         warnings = {fate: f"{name} failed: {_first(tally, 'ERROR')}"} if tally.failed else {}
         return Processed(outputs, discarded, counts, warnings)
 
-    def _run(self, rule: Rule, packed: PackedGroup, tally: Tally) -> Outcome:
+    def _run(self, rule: Rule, packed: PackedGroup, tally: Tally) -> tuple[Outcome, Original]:
         results: list[GroupResult] = []
         group = Group(0, decode(packed), packed.raw_bytes)
         Transformer(rule, None, self.limits.event_seconds).transform(group, tally, results.append)
-        return results[0].outcome
+        return results[0].outcome, Original(packed, group.events)
 
-    def _pack(self, events: list[Event], binary: Mapping[bytes, bytes]) -> list[PackedGroup]:
-        """A script sees a value that is not UTF-8 as escaped text, which is undone here."""
+    def _pack(self, events: list[Event], original: Original) -> list[PackedGroup]:
         groups = pack_events(events, time.time(), min(PACKED_GROUP_BYTES, self.write_bytes))
-        return [with_values_replaced(group, binary) for group in groups] if binary else groups
+        return list(map(original.restore, groups))
 
     def _pack_failures(
-        self, by: Processor, failures: list[Failure], binary: Mapping[bytes, bytes]
+        self, by: Processor, failures: list[Failure], original: Original
     ) -> Iterator[PackedGroup]:
         by_reason: defaultdict[str, list[Event]] = defaultdict(list)
         for failure in failures:
-            by_reason[_at_line(failure.line, failure.reason)].append(failure.event)
+            by_reason[_at_line(failure.line, failure.reason)].append(original.whole(failure.event))
         for reason, events in by_reason.items():
             tags = {"__processor__": by.name, "__reason__": reason}
-            yield from (group.tagged(tags) for group in self._pack(events, binary))
+            yield from (group.tagged(tags) for group in self._pack(events, original))
 
 
 class ProcessorLog:
@@ -195,11 +194,11 @@ def _compile(processor: Processor, limits: JobLimits, *, is_strict: bool) -> Rul
         HEARTBEAT.limit(limits.event_seconds)  # A job's worker goes back to its own rule.
 
 
-def _or_raw(outcome: Outcome) -> list[Event]:
+def _or_raw(outcome: Outcome, original: Original) -> list[Event]:
     """Return the outputs, with each log that failed back in its place."""
     events, done = [], 0
     for failure in outcome.failures:
-        events += [*outcome.events[done : failure.outputs_before], failure.event]
+        events += [*outcome.events[done : failure.outputs_before], original.whole(failure.event)]
         done = failure.outputs_before
     return events + outcome.events[done:]
 

@@ -36,7 +36,7 @@ from slsrt.core.quotas import ServiceLimits
 from slsrt.core.units import MB
 from slsrt.logstores.http.errors import ApiError
 from slsrt.logstores.loggroups import decode, pack_events, pack_protobuf, to_protobuf
-from slsrt.logstores.protobuf import LogGroup, LogPackageList
+from slsrt.logstores.protobuf import Log, LogGroup, LogPackageList
 from slsrt.logstores.store import Store
 from slsrt.logstores.store.processors import Processor
 from slsrt.runtime.processors import ProcessorLog, ProcessorRunner
@@ -304,6 +304,23 @@ def test_what_a_script_leaves_alone_keeps_its_bytes(drops_failed):
     written = [logs(masked), logs(bad)] if drops_failed else [logs(masked, bad)]
     found = [to_protobuf(structs.replace(each, tags={})) for each in results]
     assert found == [*written, logs(masked)]
+
+
+@pytest.mark.parametrize("drops_failed", [False, True])
+def test_a_log_that_fails_keeps_every_key_in_its_place(drops_failed):
+    def log(*pairs):
+        return Log(time=5, contents=[{"key": key, "value": value} for key, value in pairs])
+
+    clashing = "ip", "ip", "__topic__", "__time__", "__time_ns_part__", "__tag__:a", "__tag__:b"
+    bad = log(("ip", "first"), ("n", "bad"), *((key, f"own {key}") for key in clashing))
+    good = log(("n", "1"), ("card", "****"))
+    group = partial(LogGroup, topic="t", source="s", tags=[{"key": "a", "value": "tag"}])
+    sent = pack_protobuf(group(logs=[good, bad, good, bad]).SerializeToString(), 4)
+    processor = Processor(name="mask", spl=MASK, drops_failed=drops_failed)
+    processed = ProcessorRunner(JobLimits(), MB).ingest([processor], [sent])
+    [kept] = processed.discarded or processed.groups
+    expected = group(logs=[bad, bad] if drops_failed else [good, bad, good, bad])
+    assert LogGroup.FromString(to_protobuf(structs.replace(kept, tags={}))) == expected
 
 
 def test_a_pull_is_filtered_by_a_query_or_a_processor(server, client, project):
