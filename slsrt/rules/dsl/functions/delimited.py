@@ -1,5 +1,6 @@
 """Extracting values by position."""
 
+from functools import partial
 from typing import Annotated, TypeAlias
 
 from slsrt.core.examples import Example, ExpectedFate
@@ -21,13 +22,18 @@ def _field_names(names: object) -> list[str]:
 
 NameList: TypeAlias = Annotated[list[str], Convert(_field_names)]
 
-_RESTRICT_DEFAULT = (
-    "The vendor's syntax line makes `restrict` true by default. Its parameter table and its "
-    "tutorials make it false, as here."
+_row_step = partial(
+    step,
+    spl="extraction.csv",
+    fork=fork_on_cells,
+    disputed="The vendor's syntax line makes `restrict` true by default. Its parameter table and "
+    "its tutorials make it false, as here.",
+    reads=slice(1),
+    new_names=slice(1, 2),
 )
 
 
-@step(
+@_row_step(
     Example(
         'e_csv("row", "sku, name, stock")',
         {"row": 'A7,"bolt, hex",', "sku": "A7", "name": "bolt, hex"},
@@ -35,12 +41,7 @@ _RESTRICT_DEFAULT = (
     ),
     Example('e_csv("row", ["sku", "name"], restrict=True)', {"row": "A7"}, given={"row": "A7"}),
     Example('e_csv("row", "sku, name", sep="::")', ExpectedFate.REFUSED),
-    spl="extraction.csv",
-    fork=fork_on_cells,
-    disputed=_RESTRICT_DEFAULT,
     inferred="Spaces at the start of a value are dropped. An unquoted line break ends the row.",
-    reads=slice(1),
-    new_names=slice(1, 2),
 )
 def e_csv(
     key: Text,
@@ -58,17 +59,12 @@ def e_csv(
     return ByPosition(key, row_reader(sep, quote), fields, restrict, mode)
 
 
-@step(
+@_row_step(
     Example(
         'e_psv("row", "sku, name")',
         {"row": "A7|bolt, hex", "sku": "A7", "name": "bolt, hex"},
         given={"row": "A7|bolt, hex"},
     ),
-    spl="extraction.csv",
-    fork=fork_on_cells,
-    disputed=_RESTRICT_DEFAULT,
-    reads=slice(1),
-    new_names=slice(1, 2),
 )
 def e_psv(
     key: Text,
@@ -82,17 +78,12 @@ def e_psv(
     return e_csv(key, fields, sep, quote, restrict, mode)
 
 
-@step(
+@_row_step(
     Example(
         'e_tsv("row", "sku, name")',
         {"row": "A7\tbolt\t40", "sku": "A7", "name": "bolt"},
         given={"row": "A7\tbolt\t40"},
     ),
-    spl="extraction.csv",
-    fork=fork_on_cells,
-    disputed=_RESTRICT_DEFAULT,
-    reads=slice(1),
-    new_names=slice(1, 2),
 )
 def e_tsv(
     key: Text,
