@@ -1,7 +1,7 @@
 """Hashes by which a partial result tells whether its job and its input are still the same."""
 
 from collections.abc import Iterable
-from dataclasses import fields
+from inspect import signature
 from pathlib import Path
 
 import xxhash
@@ -42,5 +42,6 @@ def _spelling(part: object) -> str:
         return ascii(part)
     name, first_fields = _FIRST_RELEASE[type(part)]
     values = {key: getattr(part, key) for key in first_fields.split()}
-    values |= {f.name: v for f in fields(part) if (v := getattr(part, f.name)) != f.default}
+    fields = signature(type(part)).parameters.values()
+    values |= {f.name: v for f in fields if (v := getattr(part, f.name)) != f.default}
     return f"{name}({', '.join(f'{key}={_spelling(value)}' for key, value in values.items())})"

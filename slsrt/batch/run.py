@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import structs
+
 from slsrt.batch.attempt import Task
 from slsrt.batch.frame_job import FrameJob, Resumption
 from slsrt.batch.inputs import InputTable, check_input_counts, find_table
@@ -173,7 +175,8 @@ class _Planner:
             )
         stretches = []
         for table in self.tables:
-            options = replace(self.batch.reading, for_typing=typed and table.schema is not None)
+            for_typing = typed and table.schema is not None
+            options = structs.replace(self.batch.reading, for_typing=for_typing)
             sources = table.open(options, scratch, group_bytes_for(split_bytes))
             if is_debug:
                 sources = sample(sources, settings.debug_records, scratch)

@@ -2,9 +2,10 @@
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import takewhile
 from typing import Final, NamedTuple
+
+from msgspec.structs import replace
 
 from slsrt.captures.formats.choice import choose_layout, is_enough
 from slsrt.captures.formats.layout import BadFile

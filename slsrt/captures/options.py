@@ -2,11 +2,10 @@
 
 import codecs
 import re
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from slsrt.core.errors import ConfigError
 from slsrt.core.units import MB
@@ -23,9 +22,8 @@ class Format(StrEnum):
     """The events that a result's `failed.jsonl` holds."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ReadOptions:
-    """What is left as `None` is told from each file's name and first lines."""
+class ReadSettings(Struct, frozen=True, kw_only=True):
+    """What a user may say of a capture. What is left as `None` is told from each file."""
 
     format: Format | None = None
     encoding: str = "utf-8"
@@ -36,7 +34,15 @@ class ReadOptions:
     """The empty string turns quoting off."""
     columns: str | None = None
     """Comma-separated names, for a table with no header row."""
-    skip_lines: int = 0
+    skip_lines: Annotated[int, Meta(ge=0)] = 0
+
+    def options(self) -> "ReadOptions":
+        return ReadOptions(**{n: getattr(self, n) for n in ReadSettings.__struct_fields__})
+
+
+class ReadOptions(ReadSettings, frozen=True, kw_only=True):
+    """The settings, checked, with those that only slsrt chooses."""
+
     for_typing: bool = False
     """Mark as `UntypedText` the values that may be numbers or NULL."""
     expected_columns: frozenset[str] | None = None
@@ -53,7 +59,7 @@ class ReadOptions:
                 f"--encoding: unknown encoding {self.encoding!r}; try gb18030, utf-16 or latin-1"
             ) from None
         if self.delimiter in (r"\t", "tab"):
-            object.__setattr__(self, "delimiter", "\t")
+            structs.force_setattr(self, "delimiter", "\t")
         for flag, mark in ("--delimiter", self.delimiter), ("--quote", self.quote or None):
             if mark is not None and not (len(mark) == 1 and mark.isascii() and mark not in "\r\n"):
                 raise ConfigError(f"{flag} takes one ASCII character, not {mark!r}")
@@ -81,18 +87,3 @@ class ReadOptions:
     @property
     def is_utf8(self) -> bool:
         return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
-
-
-class ReadSettings(Struct, frozen=True, kw_only=True):
-    """The options that a TOML file may give for a capture."""
-
-    format: Format | None = None
-    encoding: str = "utf-8"
-    record_start: str | None = None
-    delimiter: str | None = None
-    quote: str | None = None
-    columns: str | None = None
-    skip_lines: Annotated[int, Meta(ge=0)] = 0
-
-    def options(self) -> ReadOptions:
-        return ReadOptions(**{n: getattr(self, n) for n in ReadSettings.__struct_fields__})

@@ -3,9 +3,10 @@
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain, islice
 from typing import Final
+
+from msgspec.structs import replace
 
 from slsrt.captures.files import InputFile
 from slsrt.captures.formats.delimited import DelimitedRows

@@ -1,9 +1,10 @@
 """Reading the events to try a rule on, in this process."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, groupby
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from slsrt.captures.chunks import Chunk, plan_chunks
 from slsrt.captures.formats.text import TextLines

@@ -4,9 +4,11 @@ import functools
 import shutil
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
+
+from msgspec.structs import replace
 
 from slsrt.batch.inputs import check_input_counts, find_table
 from slsrt.batch.job import BatchJob, JobOptions, open_job
