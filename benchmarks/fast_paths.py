@@ -26,7 +26,7 @@ from slsrt.rules.codegen.time_formats import timestamp_parser
 from slsrt.rules.codegen.timestamps import parse_with_format, to_timestamp
 from slsrt.rules.dsl.generate import regexes as dsl_regexes
 from slsrt.rules.dsl.generate import steps
-from slsrt.rules.dsl.support import layout_learning
+from slsrt.rules.dsl.support import layouts
 from slsrt.rules.dsl.support.regexes import compile_regex
 from slsrt.rules.spl import regexes as spl_regexes
 
@@ -171,19 +171,22 @@ def pair_cases(random: Random) -> Iterator[Case]:
 
 
 def layout_cases(random: Random) -> Iterator[Case]:
-    """A layout is learnt from short strings, and then meets longer ones, and other values."""
+    """A layout is learnt from short values, and then meets others."""
     keys, share = range(random.choice([2, 8, 40])), random.choice([0.7, 1])
+    step = random.choice(["e_json('a')", "e_kv('a')", "e_kv_delimit('a')"])
 
-    def objects(count: int, value: object) -> list[str]:
-        chosen = ([key for key in keys if random.random() < share] for _ in range(count))
-        return [json.dumps({f"k{key}": value for key in each}) for each in chosen]
+    def records(count: int, value: object) -> list[str]:
+        chosen = ([f"k{key}" for key in keys if random.random() < share] for _ in range(count))
+        if "json" in step:
+            return [json.dumps(dict.fromkeys(each, value)) for each in chosen]
+        return [" ".join(f"{key}={value}" for key in each) for each in chosen]
 
-    with patch.object(layout_learning, "_FIRST_WAIT", sys.maxsize):
-        plain = compile_rule("e_json('a')").apply
-    for value in "", "a" * 30, "a" * 250, "a" * 5000, "a" * 250 + "\n", 7:
-        fast, texts = compile_rule("e_json('a')").apply, objects(20, value)
-        rule_run(fast, objects(600, "a"))()
-        label = f"{share:.0%} of {len(keys)} keys, with {len(str(value))} characters each"
+    with patch.object(layouts, "_FIRST_WAIT", sys.maxsize):
+        plain = compile_rule(step).apply
+    for value in "", "a" * 30, "a" * 250, "a" * 5000, "a" * 30 + "\n", "a b" * 10, 7:
+        fast, texts = compile_rule(step).apply, records(20, value)
+        rule_run(fast, records(600, "a"))()
+        label = f"{step} on {share:.0%} of {len(keys)} keys, with {len(str(value))} characters each"
         yield Case(label, rule_run(fast, texts), rule_run(plain, texts))
 
 
@@ -196,7 +199,7 @@ FAMILIES: dict[str, Callable[[Random], Iterator[Case]]] = {
     "SPL regexes that backtrack": functools.partial(spl_regex_cases, backtracks=True),
     "Time formats": time_cases,
     "Pairs with a literal separator": pair_cases,
-    "Layouts of JSON": layout_cases,
+    "Learnt layouts": layout_cases,
 }
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from slsrt import compile_rule
 from slsrt.core.outcome import Outcome
-from slsrt.rules.dsl.support import layout_learning
+from slsrt.rules.dsl.support import layouts
 from slsrt.rules.dsl.support.flattening import Flattener
 from slsrt.rules.dsl.support.json_paths import compile_jmes, only_selects
 from slsrt.rules.dsl.support.modes import MODES
@@ -141,8 +141,8 @@ def spelt(random, documents):
 @pytest.fixture
 def count_unparsed(monkeypatch):
     """Layouts are learnt at once. The result checks a rule, and counts what it did not flatten."""
-    monkeypatch.setattr(layout_learning, "_FIRST_WAIT", 1)
-    monkeypatch.setattr(layout_learning, "_SAMPLES", 8)
+    monkeypatch.setattr(layouts, "_FIRST_WAIT", 1)
+    monkeypatch.setattr(layouts, "_SAMPLES", 8)
     calls, flatten = [], Flattener.flatten
     monkeypatch.setattr(Flattener, "flatten", lambda *given: calls.append(1) or flatten(*given))
 

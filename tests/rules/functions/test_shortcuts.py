@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from datetime import date
 from ipaddress import IPv4Address
 from random import Random
@@ -14,8 +15,9 @@ from IPy import IP
 from slsrt import compile_rule
 from slsrt.rules.dsl.functions.ip import ip2long, ip_type
 from slsrt.rules.dsl.functions.parsing import url_parse
-from slsrt.rules.dsl.support import times
+from slsrt.rules.dsl.support import layouts, times
 from slsrt.rules.dsl.support.csv_rows import row_reader
+from slsrt.rules.dsl.support.modes import MODES
 
 
 def random_texts(parts, count=400, most=14):
@@ -47,6 +49,54 @@ def test_a_literal_separator_gives_the_pairs_that_a_regex_for_it_does(call, sep)
     )
     assert quick == general
     assert sum(len(fields) > 1 for fields in quick) > 150
+
+
+def similar_lines(random, sign, count):
+    """They share the order of their keys. Some keys are absent, and some lines are damaged."""
+    values = ["v", "1.5%", '"a b"', f'" 中 x{sign}y "', '""', "/a/b", "12;30", r'"a\"b"']
+    gaps, keys = [" ", " ", " ", "&", ", ", " [at] "], ["a", "ab", "b.a", "t", "_c", "9"]
+    pairs = [
+        (random.choice(gaps) + key + sign, random.choice(values)) for key in random.sample(keys, 4)
+    ]
+    start = random.randrange(2)
+    for _ in range(count):
+        chosen = (pair for pair in pairs if random.random() < 0.9)
+        text = "".join(
+            key + (value if random.random() < 0.9 else random.choice(values))
+            for key, value in chosen
+        )[start:]
+        if random.random() < 0.3:
+            at, damage = (
+                random.randint(0, len(text)),
+                random.choice(["", *f'a"é\u3000 \n\x1c\\%{sign}']),
+            )
+            text = text[:at] + damage + text[at + random.randrange(2) :]
+        yield {"t": text} | random.choice([{}, {}, {"a": ""}, {"ab": "old"}])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'e_kv("t", {!r}, mode={!r})',
+        'e_kv("t", {!r}, escape=True, prefix="a", mode={!r})',
+        r'e_kv_delimit("t", r"\s&", {!r}, mode={!r})',
+        'e_kv_delimit("t", " &;", {!r}, mode={!r})',
+    ],
+)
+def test_a_learnt_layout_gives_the_pairs_that_a_search_does(monkeypatch, call):
+    monkeypatch.setattr(layouts, "_FIRST_WAIT", 1)
+    monkeypatch.setattr(layouts, "_SAMPLES", 8)
+    random, misses, miss = Random(0), [], layouts.LayoutLearner.miss
+    monkeypatch.setattr(layouts.LayoutLearner, "miss", lambda *it: misses.append(miss(*it)))
+    for _ in range(12):
+        sign, mode = random.choice("=:|"), random.choice(list(MODES))
+        events = list(similar_lines(random, sign, 60))
+        quick, general = (
+            [list(output.fields.items()) for output in compile_rule(text).run(events).outputs]
+            for text in (call.format(sep, mode) for sep in (re.escape(sign), f"[{sign}]"))
+        )
+        assert quick == general
+    assert 12 * 8 < len(misses) < 12 * 45
 
 
 @pytest.mark.parametrize("step", ["e_kv", "e_kv_delimit"])

@@ -10,8 +10,9 @@ from slsrt.rules.dsl.declarations.registry import Action, Convert, step
 from slsrt.rules.dsl.declarations.values import Text, to_text
 from slsrt.rules.dsl.support.expansion import NOT_JSON, Expansion
 from slsrt.rules.dsl.support.flattening import Flattener, LeafFilter, Naming, leaf_text
+from slsrt.rules.dsl.support.json_layouts import JsonStudy
 from slsrt.rules.dsl.support.json_paths import compile_jmes, parse_json
-from slsrt.rules.dsl.support.layout_learning import LayoutLearner
+from slsrt.rules.dsl.support.layouts import LayoutLearner
 from slsrt.rules.dsl.support.modes import FILL_AUTO, MODES, Mode
 from slsrt.rules.dsl.support.regexes import compile_regex
 
@@ -115,7 +116,7 @@ def e_json(
         expand_array,
     )
     if expands and not select:
-        return Expansion(key, flattener, mode, LayoutLearner(mode))
+        return Expansion(key, flattener, mode, LayoutLearner(lambda: JsonStudy(mode)))
 
     def extract(event: Event) -> str | None:
         text: Any = event.get(key)

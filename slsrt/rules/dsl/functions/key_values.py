@@ -10,7 +10,14 @@ from slsrt.core.examples import Example, ExpectedFate
 from slsrt.rules.dsl.declarations.registry import Action, Convert, step
 from slsrt.rules.dsl.declarations.values import Text, to_text
 from slsrt.rules.dsl.support.extraction import WIDE_LETTERS, ExtractedNames
+from slsrt.rules.dsl.support.layouts import LayoutLearner
 from slsrt.rules.dsl.support.modes import FILL_AUTO, Mode, WriteMode
+from slsrt.rules.dsl.support.pair_layouts import (
+    PairStudy,
+    PairSyntax,
+    delimited_syntax,
+    quoted_syntax,
+)
 from slsrt.rules.dsl.support.regexes import compile_regex, literal_text
 from slsrt.rules.limits import check_size
 
@@ -36,6 +43,8 @@ _COMMON_LETTERS = r"\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0400-\u0481\u2010-\u2027\u300
 _COMMON_MARKS = r"\uff01-\uff0f\uff1a-\uff20"
 _SHORT_TEXT = 24
 _LONG_PAIR = 80
+# A layout does not check the size of names, which only a longer prefix and suffix could pass.
+_LONG_AFFIXES = 1000
 # This is the inside of a class that only lists its characters.
 _LISTED = re.compile(r"(?:\\[st]|\\[^\w\s]|[^\\\[\]^\-])++")
 
@@ -78,7 +87,8 @@ def e_kv(
 
     pairs = _quoted_pairs(sep, quote or '"', escape)
     unquote = unquoted if escape and quote else str.strip
-    return _extractor(key_or_keys, pairs, unquote, prefix, suffix, mode)
+    syntax = quoted_syntax(literal_text(sep), quote, escape)
+    return _extractor(key_or_keys, pairs, syntax, unquote, prefix, suffix, mode)
 
 
 def _quoted_pairs(sep: str, quote: str, escape: bool) -> _Pairs:
@@ -145,16 +155,16 @@ def e_kv_delimit(
     is a regex, and a pair is split at its last match. Quotes mean nothing. A pair is lost if its
     value is empty, or its key is not a name that `e_kv` would extract.
     """
-    pairs = _delimited_pairs(pair_sep, kv_sep)
-    return _extractor(key_or_keys, pairs, str, prefix, suffix, mode)
+    pairs, syntax = _delimited_pairs(pair_sep, kv_sep)
+    return _extractor(key_or_keys, pairs, syntax, str, prefix, suffix, mode)
 
 
-def _delimited_pairs(pair_sep: str, kv_sep: str) -> _Pairs:
+def _delimited_pairs(pair_sep: str, kv_sep: str) -> tuple[_Pairs, PairSyntax | None]:
     inside = f"[^{pair_sep}]"
     general = compile_regex(f"(?<!{inside})({inside}+)(?:{kv_sep})()({inside}+)").findall
     sign = literal_text(kv_sep)
     if not (sign and _LISTED.fullmatch(pair_sep) and compile_regex(f"{inside}+").fullmatch(sign)):
-        return general
+        return general, None
     # In printable text, the only white space is the space.
     spelt = {r"\s": " ", r"\t": "\t"}
     end, *other_ends = {spelt.get(each, each[-1]) for each in re.findall(r"(?s)\\?.", pair_sep)}
@@ -176,7 +186,7 @@ def _delimited_pairs(pair_sep: str, kv_sep: str) -> _Pairs:
             return general(text)
         return [parts for pair in plain.split(end) if (parts := pair.rpartition(sign))[0]]
 
-    return pairs
+    return pairs, delimited_syntax(sign, "".join([end, *other_ends]), has_blanks=has_blanks)
 
 
 def _ends_soon_after(sign: str, text: str) -> bool:
@@ -187,6 +197,7 @@ def _ends_soon_after(sign: str, text: str) -> bool:
 def _extractor(
     sources: list[str],
     pairs_in: _Pairs,
+    syntax: PairSyntax | None,
     unquote: Callable[[str], str],
     prefix: str,
     suffix: str,
@@ -209,4 +220,19 @@ def _extractor(
                     else:
                         mode.write(event, name, value)
 
-    return extract
+    if not syntax or len(sources) != 1 or added > _LONG_AFFIXES:
+        return extract
+    only_source, learner = sources[0], LayoutLearner(lambda: PairStudy(syntax, names, mode))
+
+    def extract_by_layout(event: Event) -> None:
+        text, layout = event.get(only_source, ""), learner.layout
+        if layout and (found := layout.regex.fullmatch(text)):
+            learner.credit += 1
+            layout.write(found, event)
+        elif text:
+            extract(event)
+            learner.misses_to_ignore -= 1
+            if layout or learner.misses_to_ignore < 0:
+                learner.miss(text)
+
+    return extract_by_layout

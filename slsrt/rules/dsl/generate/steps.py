@@ -14,7 +14,6 @@ from slsrt.rules.dsl.generate.expressions import ExpressionWriter, FieldReads
 from slsrt.rules.dsl.generate.key_maps import write_key_map, write_search_map, write_with_mode
 from slsrt.rules.dsl.generate.lookup_tables import table_of_step
 from slsrt.rules.dsl.support.expansion import Expansion
-from slsrt.rules.dsl.support.layout_learning import LayoutLearner
 from slsrt.rules.dsl.support.lookups import KeyMap, SearchMap
 from slsrt.rules.dsl.support.modes import MODES, assign
 from slsrt.rules.dsl.support.splitting import FieldSplit, item_text
@@ -38,8 +37,8 @@ class StepWriter:
         self._forks_left = 0 if program.probe else _MOST_FORKS
         self._declined_fork: tree.Step | None = None
         """This step was announced for a fork, and is now to be written plainly."""
-        self._learners: dict[tree.Step, LayoutLearner] = {}
-        """For a split, this is that of the step that expands its items."""
+        self._expansions: dict[tree.Step, Expansion] = {}
+        """For a split, this is the next step, if that expands its items."""
 
     def write_rule(self, rule: tree.Block) -> None:
         self._to_the_end(_flatten(rule), None)
@@ -49,7 +48,7 @@ class StepWriter:
         for split, step in itertools.pairwise(steps):
             action = step.prepared if isinstance(step, tree.Call) else None
             if isinstance(action, Expansion) and action.source == self._left_parsed_by(split):
-                self._learners[split] = action.learner
+                self._expansions[split] = action
         start, function = 0, None
         for end in [*(i + 1 for i, step in enumerate(steps) if _splits(step)), None]:
             following = self._program.name("rest") if end else None
@@ -232,7 +231,7 @@ class StepWriter:
         program = self._program
         split = self._expressions.closure(call)
         self._fields.flush()
-        options = f", True, {program.constant(self._learners.get(call))}"
+        options = f", True, {program.constant(self._expansions.get(call))}"
         pieces = program.assign(f"{split}(event{options if self._left_parsed_by(call) else ''})")
         assert ending
         with program.block(f"if type({pieces}) is not str"):

@@ -7,13 +7,13 @@ from typing import Any
 from slsrt.core.events import Event
 from slsrt.rules.dsl.support.flattening import Flattener
 from slsrt.rules.dsl.support.json_paths import parse_json
-from slsrt.rules.dsl.support.layout_learning import LayoutLearner
+from slsrt.rules.dsl.support.layouts import LayoutLearner
 from slsrt.rules.dsl.support.modes import WriteMode
 
 NOT_JSON = "the field is not JSON"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Expansion:
     """The action of an `e_json` that expands the whole of the field `source`."""
 
@@ -21,6 +21,8 @@ class Expansion:
     flattener: Flattener
     mode: WriteMode
     learner: LayoutLearner
+    split_text: str = ""
+    """A split before this step leaves its text here, since its items may come without theirs."""
 
     def __call__(self, event: Event) -> str | None:
         value: Any = event.get(self.source)
@@ -40,7 +42,5 @@ class Expansion:
         names = self.flattener.flatten(document, event, self.mode)
         learner.misses_to_ignore -= 1
         if layout or learner.misses_to_ignore < 0:
-            if type(value) is str:
-                learner.last_text = value
-            learner.miss(document, names)
+            learner.miss(value if type(value) is str else self.split_text, (document, names))
         return None

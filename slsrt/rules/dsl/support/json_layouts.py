@@ -1,41 +1,45 @@
-"""A layout is a regex for a log's JSON objects, whose groups are the texts of their leaves.
+"""Layouts of JSON objects.
 
-The objects of one log mostly have their keys in one order, though some keys come and go. One match
-then does the work of parsing, of visiting each leaf, and of turning its numbers back into text.
-A regex matches only valid JSON in which each leaf is spelt as its field would be. So a poor guess
-costs time, but never changes a result.
+One matches only valid JSON in which each leaf is spelt as its field would be. That saves parsing,
+visiting each leaf, and turning numbers back into text.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
 from types import NoneType
+from typing import Any
 
 import msgspec
 
-from slsrt.core.events import Event
-from slsrt.rules.codegen.code import Code
+from slsrt.rules.dsl.support.flattening import Container
+from slsrt.rules.dsl.support.layouts import (
+    MOST_PARTS,
+    Group,
+    KeyOrder,
+    Layout,
+    layout_of,
+    repeat_for,
+)
 from slsrt.rules.dsl.support.modes import WriteMode
 
-PLAIN_CHARACTER = r'[^"\\\x00-\x1f]'
+_DEEPEST = 8
+# The unit is what a part of a layout costs, whether or not an object has it. A match saves less on
+# a string than on another value, and the parser is the quicker over a long one.
+_SAVING = 4
+_TEXT_SAVING = 2
+_CHARACTER_COST = 0.04
 
-# The parser is the quicker over a long string, so one may be only somewhat longer than those seen.
-_SPARE_CHARACTERS = 32
-_MOST_CHARACTERS = 400
+_PLAIN_CHARACTER = r'[^"\\\x00-\x1f]'
+_PLAIN_KEY = rf"{_PLAIN_CHARACTER}{{0,100}}"
 # A fraction of up to 15 digits, from 0.0001 on, with no idle zero, is spelt as `repr` spells it.
 _UNQUOTED = {
     float: r"-?+(?![0-9.]{17}|0\.0000)(?:0|[1-9][0-9]*+)\.(?:0(?![0-9])|[0-9]++(?<!0))",
     int: "[1-9][0-9]{0,30}+|0|-[1-9][0-9]{0,30}+",
     bool: "true|false",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Layout:
-    regex: re.Pattern[str]
-    write: Callable[[re.Match[str], Event], None]
-    """Sets the fields that flattening the matched object would."""
+# This is the place of whatever lies inside JSON that is left unexpanded.
+_UNNAMED = Container(())
 
 
 def with_spaces(text: str) -> str:
@@ -45,73 +49,113 @@ def with_spaces(text: str) -> str:
 
 
 @dataclass(slots=True)
-class Part:
+class _Part:
     """What has been seen at one place in the objects."""
 
     names: dict[type, str | None] = field(default_factory=dict)
     """For each type of value, this is the field that takes its text, if any does."""
-    members: dict[str, "Part"] = field(default_factory=dict)
-    items: list["Part"] = field(default_factory=list)
+    members: dict[str, "_Part"] = field(default_factory=dict)
+    order: KeyOrder = field(default_factory=KeyOrder)
+    items: list["_Part"] = field(default_factory=list)
     longest_text: int = 0
-    is_optional: bool = False
-    follows: dict[str, None] = field(default_factory=dict)
-    """The keys that have come just before its own."""
-
-    def members_in_order(self) -> list[tuple[str, "Part"]]:
-        try:
-            order = TopologicalSorter({key: part.follows for key, part in self.members.items()})
-            return [(key, self.members[key]) for key in order.static_order()]
-        except CycleError:
-            return list(self.members.items())
-
-    def below(self) -> Iterator["Part"]:
-        for part in (*self.members.values(), *self.items):
-            yield part
-            yield from part.below()
 
 
-def layout_of(root: Part, mode: WriteMode, *, is_spaced: bool) -> Layout:
-    """`is_spaced` says whether the text has a space after each comma and colon."""
-    writer, code = _RegexWriter(is_spaced=is_spaced), Code()
-    regex, names = re.compile(writer.object(root)), writer.names
-    texts = [code.name() for _ in names]
-    all_texts = f"({''.join(f'{text}, ' for text in texts)})"
+class JsonStudy:
+    """Merges objects into one tree of parts."""
 
-    def write_by_mode(event: Event, groups: tuple[str | None, ...]) -> None:
-        leaves = {name: text for name, text in zip(names, groups, strict=True) if text is not None}
-        mode.write_all(event, leaves.items())
+    def __init__(self, mode: WriteMode) -> None:
+        self._mode = mode
+        self._root = _Part()
+        self._parts: list[_Part] = []
+        self._is_spaced = False
+        self._documents = 0
+        self._saving = 0.0
 
-    # The mode matters only to a field that is already there, and perhaps to an empty leaf.
-    is_plain = f"{code.constant(frozenset(names).isdisjoint)}(event)"
-    fields = [name for part in root.below() for name in set(part.names.values()) if name]
-    if not mode.skips_empty_value or len(set(fields)) < len(fields):
-        is_plain += f" and '' not in {all_texts}"
-    with code.block("def write(found, event)"):
-        code.line(f"{all_texts} = found.groups()")
-        for text in (texts[group] for group in writer.compact_groups):
-            code.line(f"{text} = {text} and {code.constant(with_spaces)}({text})")
-        code.line(f"if not ({is_plain}): return {code.constant(write_by_mode)}(event, {all_texts})")
-        for name, text in zip(names, texts, strict=True):
-            code.line(f"if {text}: event[{code.constant(name)}] = {text}")
-    return Layout(regex, code.run("<layout>")["write"])
+    def add(self, text: str, parsed: tuple[Any, Container]) -> None:
+        """`parsed` is a document, and the names that flattening it gave. `text` holds it."""
+        document, place = parsed
+        self._is_spaced = '": ' in text
+        self._documents += 1
+        if type(document) is dict:
+            self._merge(self._root, document, place, _DEEPEST)
+
+    def layout(self) -> Layout | None:
+        if len(self._parts) >= MOST_PARTS or self._saving <= len(self._parts) * self._documents:
+            return None
+        writer = _RegexWriter(is_spaced=self._is_spaced)
+        regex = writer.object(self._root)
+        names = [name for part in self._parts for name in set(part.names.values()) if name]
+        return layout_of(regex, writer.groups, self._mode, has_rivals=len(set(names)) < len(names))
+
+    def _merge(self, whole: _Part, container: Any, place: Container, levels: int) -> None:
+        name = None
+        if type(container) not in place.expands:
+            place, name = _UNNAMED, place.names.get(None)
+        whole.names[type(container)] = name
+        parts = self._members if type(container) is dict else self._items
+        for key, part in parts(whole, container):
+            value = container[key]
+            if type(value) is not dict and type(value) is not list:
+                part.names[type(value)] = place.names.get(key)
+            elif levels:
+                self._merge(part, value, place.children.get(key, _UNNAMED), levels - 1)
+            if type(value) is str:
+                part.longest_text = max(part.longest_text, len(value))
+                self._saving += _TEXT_SAVING - len(value) * _CHARACTER_COST
+            else:
+                self._saving += _SAVING
+
+    def _members(self, whole: _Part, keys: Collection[str]) -> Iterator[tuple[str, _Part]]:
+        for key in keys:
+            if key not in whole.members and self._has_room() and re.fullmatch(_PLAIN_KEY, key):
+                whole.members[key] = self._new_part()
+        known = [key for key in keys if key in whole.members]
+        whole.order.add(known)
+        return ((key, whole.members[key]) for key in known)
+
+    def _items(self, whole: _Part, items: Collection[Any]) -> Iterator[tuple[int, _Part]]:
+        while len(whole.items) < len(items) and self._has_room():
+            whole.items.append(self._new_part())
+        return enumerate(whole.items[: len(items)])
+
+    def _has_room(self) -> bool:
+        return len(self._parts) < MOST_PARTS
+
+    def _new_part(self) -> _Part:
+        self._parts.append(_Part())
+        return self._parts[-1]
 
 
 class _RegexWriter:
-    """Writes the regex for a tree of parts, and notes what each group is for."""
+    """Writes the regex for a tree of parts, and lists its groups."""
 
     def __init__(self, *, is_spaced: bool) -> None:
         self._comma, self._colon = (", ", ": ") if is_spaced else (",", ":")
-        self._is_spaced = is_spaced
-        self.names: list[str] = []
-        """The field for each group."""
-        self.compact_groups: list[int] = []
-        """These hold JSON left unexpanded, without the spaces that its field is to have."""
+        self._finish_json = None if is_spaced else with_spaces
+        self.groups: list[Group] = []
 
-    def _value(self, part: Part) -> str:
+    def object(self, whole: _Part) -> str:
+        regex, comma = "", ""
+        for key in whole.order.merged():
+            member = f'{comma}"{re.escape(key)}"{self._colon}{self._value(whole.members[key])}'
+            if key in whole.order.optional:
+                regex += f"(?>{member}|)"
+                comma = comma or rf"(?:(?<=\{{)|(?<!\{{){self._comma})"
+            else:
+                regex, comma = regex + member, self._comma
+        return rf"\{{{regex}\}}"
+
+    def _array(self, whole: _Part) -> str:
+        items = (
+            rf"(?>{self._comma if index else ''}{self._value(part)}|(?=\]))"
+            for index, part in enumerate(whole.items)
+        )
+        return rf"\[{''.join(items)}\]"
+
+    def _value(self, part: _Part) -> str:
         names, choices = part.names, []
         if str in names:
-            length = min(2 * part.longest_text + _SPARE_CHARACTERS, _MOST_CHARACTERS)
-            text = f"{PLAIN_CHARACTER}{{0,{length}}}+"
+            text = f"{_PLAIN_CHARACTER}{repeat_for(part.longest_text)}+"
             choices.append(f'"{self._group(names[str], text)}"')
         if unquoted := [kind for kind in _UNQUOTED if kind in names]:
             spellings = "|".join(_UNQUOTED[kind] for kind in unquoted)
@@ -120,31 +164,14 @@ class _RegexWriter:
             choices.append(f"null{self._group(names[NoneType], '')}")
         for kind, write in (dict, self.object), (list, self._array):
             if kind in names:
-                if names[kind] and not self._is_spaced:
-                    self.compact_groups.append(len(self.names))
-                choices.append(self._group(names[kind], write(part)))
+                # One with a name is left unexpanded, so no group lies inside it.
+                choices.append(self._group(names[kind], write(part), self._finish_json))
         return f"(?:{'|'.join(choices)})" if choices else "(?!)"
 
-    def _group(self, name: str | None, regex: str) -> str:
+    def _group(
+        self, name: str | None, regex: str, finish: Callable[[str], str] | None = None
+    ) -> str:
         if not name:
             return f"(?:{regex})"
-        self.names.append(name)
+        self.groups.append(Group(name, finish))
         return f"({regex})"
-
-    def object(self, whole: Part) -> str:
-        regex, comma = "", ""
-        for key, part in whole.members_in_order():
-            member = f'{comma}"{re.escape(key)}"{self._colon}{self._value(part)}'
-            regex += f"(?>{member}|)" if part.is_optional else member
-            if not part.is_optional:
-                comma = self._comma
-            elif not comma:
-                comma = rf"(?:(?<=\{{)|(?<!\{{){self._comma})"
-        return rf"\{{{regex}\}}"
-
-    def _array(self, whole: Part) -> str:
-        items = (
-            rf"(?>{self._comma if index else ''}{self._value(part)}|(?=\]))"
-            for index, part in enumerate(whole.items)
-        )
-        return rf"\[{''.join(items)}\]"

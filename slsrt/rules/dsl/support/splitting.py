@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from slsrt.core.events import Event
+from slsrt.rules.dsl.support.expansion import Expansion
 from slsrt.rules.dsl.support.json_layouts import with_spaces
 from slsrt.rules.dsl.support.json_paths import (
     Selector,
@@ -14,7 +15,6 @@ from slsrt.rules.dsl.support.json_paths import (
     only_selects,
     parse_json,
 )
-from slsrt.rules.dsl.support.layout_learning import LayoutLearner
 from slsrt.rules.limits import SPLIT_FIELDS, SPLIT_PIECES, VALUE_BYTES
 
 # No part of so short a document can pass the limit on a value when it is written anew.
@@ -37,18 +37,19 @@ class FieldSplit:
     read_row: Callable[[str], list[str]]
 
     def __call__(
-        self, event: Event, keeps_parsed: bool = False, learner: LayoutLearner | None = None
+        self, event: Event, keeps_parsed: bool = False, expansion: Expansion | None = None
     ) -> list[Event] | str:
         """With `keeps_parsed`, an item that is a JSON object may be given in place of its text.
 
-        It is a dict, or else a match of the layout of `learner`. `item_text` takes both.
+        It is a dict, or else a match of the layout that `expansion` has learnt.
         """
         text = event.get(self.source)
         if text is None:
             return "the field to split is absent"
         select = self.select
         waits = keeps_parsed and len(text) <= _SHORT_JSON and (not select or only_selects(select))
-        items = (waits and learner and self._matched_items(text, learner)) or self._items_of(text)
+        matched = self._matched_items(text, expansion) if waits and expansion else None
+        items = matched or self._items_of(text)
         if isinstance(items, str):
             return items
         if len(items) > SPLIT_PIECES or len(items) * len(event) > SPLIT_FIELDS:
@@ -64,13 +65,13 @@ class FieldSplit:
             pieces.append(piece)
         return pieces or "there is nothing to split"
 
-    def _matched_items(self, text: str, learner: LayoutLearner) -> list[Any] | None:
+    def _matched_items(self, text: str, expansion: Expansion) -> list[Any] | None:
         """Put a mark in the place of each object of the layout, and parse only what is left.
 
         A mark is a string with an escape, which the text has none of. If each mark comes back as an
         item, each match was an item.
         """
-        learner.last_text, layout = text, learner.layout
+        expansion.split_text, layout = text, expansion.learner.layout
         if not layout or "\\" in text or (self.select and not is_path(self.select)):
             return None
         matches: dict[str, re.Match[str]] = {}

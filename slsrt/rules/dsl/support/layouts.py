@@ -1,0 +1,140 @@
+"""A layout is a regex, learnt from a log's records, whose groups are the texts of their fields.
+
+The records of one log mostly have their keys in one order, though some keys come and go. One match
+then does the work of a whole parse. A layout matches only a record of which it gives just the
+fields that the parse would. So a poor guess costs time, but never changes a result.
+"""
+
+import re
+import threading
+from collections.abc import Callable, Collection, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple, Protocol
+
+from msgspec import Struct
+
+from slsrt.core.events import Event
+from slsrt.rules.codegen.code import Code
+from slsrt.rules.dsl.support.modes import WriteMode
+
+MOST_PARTS = 200
+"""A layout with more would be slow to compile."""
+
+# A round of learning studies a few misses. Ever more of them are ignored between the rounds.
+_FIRST_WAIT = 500
+_SAMPLES = 64
+_WAIT_GROWTH = 4
+# A match earns one credit, and a layout that runs out is given up until the next round.
+_MOST_CREDIT = 200
+_MISS_COST = 4
+_SPARE_CHARACTERS = 32
+_MOST_CHARACTERS = 400
+
+
+class Layout(Struct, frozen=True):
+    regex: re.Pattern[str]
+    write: Callable[[re.Match[str], Event], None]
+    """Sets the fields of a match."""
+
+
+class Group(NamedTuple):
+    """A group of a layout. It is None in a match whose record lacks the field."""
+
+    name: str
+    finish: Callable[[str], str] | None = None
+    """Gives the field's text, if that is not the group's own."""
+
+
+def layout_of(regex: str, groups: Sequence[Group], mode: WriteMode, *, has_rivals: bool) -> Layout:
+    """With `has_rivals`, a record may have two values for one field, of which the later counts."""
+    code, names = Code(), [group.name for group in groups]
+    texts = [code.name() for _ in groups]
+    all_texts = f"({''.join(f'{text}, ' for text in texts)})"
+
+    def write_by_mode(event: Event, found: tuple[str | None, ...]) -> None:
+        fields = {name: text for name, text in zip(names, found, strict=True) if text is not None}
+        mode.write_all(event, fields.items())
+
+    # The mode matters only to a field that is already there, and perhaps to an empty value.
+    is_plain = f"{code.constant(frozenset(names).isdisjoint)}(event)"
+    if has_rivals or not mode.skips_empty_value:
+        is_plain += f" and '' not in {all_texts}"
+    with code.block("def write(found, event)"):
+        code.line(f"{all_texts} = found.groups()")
+        for group, text in zip(groups, texts, strict=True):
+            if group.finish:
+                code.line(f"{text} = {text} and {code.constant(group.finish)}({text})")
+        code.line(f"if not ({is_plain}): return {code.constant(write_by_mode)}(event, {all_texts})")
+        for name, text in zip(names, texts, strict=True):
+            code.line(f"if {text}: event[{code.constant(name)}] = {text}")
+    return Layout(re.compile(regex), code.run("<layout>")["write"])
+
+
+def repeat_for(longest: int) -> str:
+    """A layout is slow over long text, so it takes only somewhat more than was studied."""
+    return f"{{0,{min(2 * longest + _SPARE_CHARACTERS, _MOST_CHARACTERS)}}}"
+
+
+class KeyOrder:
+    """Merges the orders in which records have their keys."""
+
+    def __init__(self) -> None:
+        self.optional: set[str] = set()
+        self._earlier: dict[str, list[str]] = {}
+        self._is_empty = True
+
+    def add(self, keys: Collection[str]) -> None:
+        if not self._is_empty:
+            self.optional |= self._earlier.keys() ^ keys
+        self._is_empty, previous = False, None
+        for key in keys:
+            earlier = self._earlier.setdefault(key, [])
+            if previous is not None and previous not in earlier:
+                earlier.append(previous)
+            previous = key
+
+    def merged(self) -> list[str]:
+        """If records disagree, keys come as they were first seen."""
+        try:
+            return list(TopologicalSorter(self._earlier).static_order())
+        except CycleError:
+            return list(self._earlier)
+
+
+class Study(Protocol):
+    def add(self, text: str, parsed: Any) -> None:
+        """Take in a record, and whatever else its parse gave."""
+
+    def layout(self) -> Layout | None:
+        """Return a layout for the records so far, if it promises to be the quicker."""
+
+
+class LayoutLearner:
+    """Its user keeps the two counts, since a call for each event would cost too much."""
+
+    def __init__(self, new_study: Callable[[], Study]) -> None:
+        self.layout: Layout | None = None
+        self.credit = 0
+        """Each match of the layout adds 1."""
+        self.misses_to_ignore = _FIRST_WAIT
+        """Each other record takes 1. It goes to `miss` if none is left, or there is a layout."""
+        self._wait = _FIRST_WAIT
+        self._new_study = new_study
+        self._study: Study | None = None
+        self._lock = threading.Lock()
+
+    def miss(self, text: str, parsed: object = None) -> None:
+        with self._lock:
+            self.credit = min(self.credit, _MOST_CREDIT) - _MISS_COST
+            if self.layout and self.credit < 0:
+                self.layout = self._study = None
+            if self.misses_to_ignore >= 0:
+                return
+            self._study = study = self._study or self._new_study()
+            study.add(text, parsed)
+            if self.misses_to_ignore <= -_SAMPLES:
+                self.misses_to_ignore = self._wait = self._wait * _WAIT_GROWTH
+                if layout := study.layout():
+                    self.layout, self.credit = layout, _MOST_CREDIT
+                else:
+                    self._study = None
