@@ -15,4 +15,4 @@ class DeliveryWarnings(Observer):
         for key, problem in commit.tally.problems.items():
             if key.level == "WARNING" and key.line is None:
                 what, _, why = problem.reason.partition(": ")
-                self._log.warn(what, why)
+                self._log.warn(what, why, key.kind)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from slsrt.core.errors import OutputError
+from slsrt.core.wording import visible
 
 
 class Exit(IntEnum):
@@ -19,9 +20,7 @@ class Exit(IntEnum):
 
 def printable(text: str) -> str:
     """Escape control characters, so that text from a log cannot steer the terminal."""
-    return "".join(
-        char if char.isprintable() or char in "\n\t\u3000" else repr(char)[1:-1] for char in text
-    )
+    return visible(text, keep="\n\t")
 
 
 def say(message: str) -> None:

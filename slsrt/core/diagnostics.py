@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from slsrt.core.wording import visible
+
 _SHOWN_CHARACTERS = 160
 
 
@@ -146,10 +148,7 @@ def _underline(line: str, span: Span) -> tuple[str, str]:
 
 
 def _visible(text: str) -> str:
-    return "".join(
-        char if char.isprintable() or char == "\u3000" else repr(char)[1:-1]
-        for char in text.replace("\t", "    ")
-    )
+    return visible(text.replace("\t", "    "))
 
 
 def _width(text: str) -> int:

@@ -42,6 +42,12 @@ def cut(text: str, characters: int) -> str:
     return text if len(text) <= characters else f"{text[:characters]}…"
 
 
+def visible(text: str, keep: str = "") -> str:
+    """Escape the control characters that are not in `keep`."""
+    keep += "\u3000"
+    return "".join(c if c.isprintable() or c in keep else repr(c)[1:-1] for c in text)
+
+
 def quote_key(key: object) -> str:
     """Show the key of a look-up so that blanks can be seen, and a number told from text."""
     return cut(json.dumps(key, ensure_ascii=False, default=str), 120)

@@ -12,7 +12,7 @@ from slsrt.core.errors import SlsrtError
 from slsrt.core.events import Event
 from slsrt.core.limits import JobLimits
 from slsrt.core.outcome import Failure, Outcome
-from slsrt.core.wording import cut
+from slsrt.core.wording import cut, visible
 from slsrt.logstores.loggroups import (
     PACKED_GROUP_BYTES,
     PackedGroup,
@@ -150,12 +150,13 @@ class ProcessorLog:
         for fate, reason in processed.warnings.items():
             self.warn(describe_fate(logstore, fate), reason)
 
-    def warn(self, what: str, why: str) -> None:
+    def warn(self, what: str, why: str, kind: str | None = None) -> None:
+        """Give a `kind` if `what` may hold text from the logs, and so differ each time."""
         if (period := time.monotonic() // _REPEAT_SECONDS) != self._period:
             self._period, self._said = period, set()
-        if what not in self._said:
-            self._said.add(what)
-            _log.warning("%s: %s", what, why)
+        if (kind := kind or what) not in self._said:
+            self._said.add(kind)
+            _log.warning("%s", visible(f"{what}: {why}"))
 
 
 def describe_fate(logstore: str, fate: Fate) -> str:

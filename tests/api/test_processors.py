@@ -9,6 +9,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
+from types import SimpleNamespace
 from unittest.mock import patch
 from urllib.parse import quote
 from urllib.request import ProxyHandler, build_opener
@@ -25,6 +26,7 @@ from Tea.exceptions import TeaException
 from slsrt.api import server_process
 from slsrt.api.calls.processor_pool import ProcessorPool
 from slsrt.api.calls.pull_replies import PullFormat
+from slsrt.api.job_warnings import DeliveryWarnings
 from slsrt.api.setup.config import ServerConfig
 from slsrt.api.setup.provision import provision
 from slsrt.api.testing import running_server
@@ -40,6 +42,7 @@ from slsrt.logstores.protobuf import Log, LogGroup, LogPackageList
 from slsrt.logstores.store import Store
 from slsrt.logstores.store.processors import Processor
 from slsrt.runtime.processors import ProcessorLog, ProcessorRunner
+from slsrt.runtime.tally import ProblemKey, Tally
 from tests.api.support import SIGNED, exchange, job_body
 from tests.support import wait_for
 
@@ -365,6 +368,16 @@ def test_failed_logs_keep_their_places_among_the_outputs_of_a_split(caplog):
 
     ProcessorLog().written("shop/orders", processed)
     assert "written to shop/orders unprocessed: ingest processor pp failed: line 1" in caplog.text
+
+
+def test_names_from_the_logs_neither_flood_the_servers_output_nor_break_its_lines(caplog):
+    warnings = DeliveryWarnings(ProcessorLog())
+    with patch("slsrt.runtime.processors.time", monotonic=lambda: 0):
+        for name in "a\n\x1b", "b":
+            key, tally = ProblemKey("WARNING", None, "discarded output"), Tally()
+            tally.note(key, f"discarded the data for {name}: over the limit", {})
+            warnings.committed(0, None, SimpleNamespace(tally=tally))
+    assert caplog.messages == [r"discarded the data for a\n\x1b: over the limit"]
 
 
 def test_the_config_declares_processors_and_refuses_a_wrong_one(tmp_path):
