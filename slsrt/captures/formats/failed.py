@@ -16,5 +16,5 @@ class FailedEvents(Layout):
         if "target" in members:
             raise BadRecord("it holds a rule's output, and not the event that was read")
         if "event" not in members:
-            raise BadRecord("it holds no event, only the text of a record that could not be read")
+            raise BadRecord("it holds no event to run again")
         return parse_object(members["event"], for_typing=self.for_typing)
