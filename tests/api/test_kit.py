@@ -303,7 +303,8 @@ def test_https_to_the_service_is_refused(relayed, host):
 def test_https_passes_the_relay_and_not_a_proxy_for_http(relayed):
     relay = relayed(http_proxy="http://proxy.test")
     assert os.environ["https_proxy"] == os.environ["http_proxy"]
-    assert relay.outer_proxy_for(Endpoint("app.test", 443), is_tunnel=True) is None
+    proxies = [relay.outer_proxy_for(Endpoint("app.test", n), is_tunnel=True) for n in (443, 8443)]
+    assert proxies == [None, None]
 
 
 def test_a_password_for_a_secure_proxy_is_not_sent_in_plain_text(relayed):

@@ -21,7 +21,7 @@ from urllib.request import getproxies_environment
 from slsrt.core.endpoints import Endpoint
 from slsrt.core.units import KB
 from slsrt.logstores.http.proxies import Proxy, parse_proxy
-from slsrt.processes.peers import is_another_user
+from slsrt.processes.peers import may_be_another_user
 
 _BLOCK_BYTES: Final = 64 * KB
 _POLL_SECONDS: Final = 0.02
@@ -67,9 +67,7 @@ class Relay(ThreadingTCPServer):
     def outer_proxy_for(self, target: Endpoint, *, is_tunnel: bool) -> Proxy | None:
         if target.is_loopback or any(_covers(entry, target.host) for entry in self._direct):
             return None
-        if is_tunnel and target.port == _HTTPS_PORT:
-            return self._https_proxy
-        return (is_tunnel and target.port != _HTTP_PORT and self._https_proxy) or self._http_proxy
+        return self._https_proxy if is_tunnel and target.port != _HTTP_PORT else self._http_proxy
 
     def _may_cover_sls(self, entry: str) -> bool:
         hosts = self.slsrt.host, "aliyuncs.com"
@@ -86,6 +84,7 @@ class _Exchange(BaseHTTPRequestHandler):
     """A connection carries one request, since the next might be for another host."""
 
     server: Relay
+    disable_nagle_algorithm = True  # It would add 40 ms to each way of a call in a tunnel.
 
     def handle(self) -> None:
         self.raw_requestline = self.rfile.readline(_BLOCK_BYTES)
@@ -101,7 +100,7 @@ class _Exchange(BaseHTTPRequestHandler):
         is_tunnel = self.command == "CONNECT"
         url = urlsplit(f"//{self.path}" if is_tunnel else self.path)
         target = Endpoint(url.hostname or "", url.port or _HTTP_PORT)
-        if is_another_user(self.client_address, self.connection.getsockname()):
+        if may_be_another_user(self.connection):
             self.send_error(HTTPStatus.FORBIDDEN, "slsrt relays only for its own user")
         elif target.port == _HTTPS_PORT and _CLOUD_HOST.fullmatch(target.host):
             self.send_error(HTTPStatus.FORBIDDEN, _NO_CLOUD)
@@ -140,6 +139,7 @@ class _Exchange(BaseHTTPRequestHandler):
             socket.create_connection((target.host, target.port)) as upstream,
             upstream.makefile("rb") as replies,
         ):
+            upstream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             upstream.sendall(head)
             if not head:
                 self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")

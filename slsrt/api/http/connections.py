@@ -10,6 +10,7 @@ from typing import Final, cast
 
 from slsrt.core.units import KB, MB
 from slsrt.processes.local import allow_many_descriptors
+from slsrt.processes.peers import may_be_another_user
 
 MAX_CONNECTIONS: Final = 1024
 READ_BYTES: Final = 64 * KB
@@ -49,6 +50,7 @@ class Connection(asyncio.BufferedProtocol):
         self.state = State.IDLE
         self.waited_seconds = 0.0
         """This runs from the last change of state, or the last progress."""
+        self.may_be_another_user = True
         self.is_closed = False
         self.on_close: Callable[[], object] | None = None
         self._parser = parser
@@ -163,6 +165,7 @@ class Connections:
 
     async def _adopt(self, client: socket.socket) -> None:
         connection = Connection(self._new_parser(), self._buffer, self._forget, self._is_full)
+        connection.may_be_another_user = may_be_another_user(client)
         self._open.add(connection)
         try:
             await asyncio.get_running_loop().connect_accepted_socket(lambda: connection, client)

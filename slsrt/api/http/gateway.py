@@ -145,8 +145,9 @@ class Gateway:
         if (http.method, http.path) == ("GET", "/metrics"):
             return await self._read(connection, self._scraper, self._metrics)
 
-        if not self._keys:
-            hosts.refuse_other_users(*map(http.get_extra_info, ("peername", "sockname")))
+        if connection.may_be_another_user and not self._keys:
+            reason = "a server with no keys answers only its own user; add a [[key]] to its config"
+            raise ApiError("Forbidden", reason, HTTPStatus.FORBIDDEN)
         signatures.find_key(headers, self._keys)
         project = headers.get("x-log-project", "")
         if not (project + headers.get("host", "") + http.message.path).isascii():

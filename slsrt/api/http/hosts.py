@@ -1,4 +1,4 @@
-"""Which project the Host header means, and whom a server with no keys turns away."""
+"""What the Host header says: which project is meant, and whether a web page may be asking."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,6 @@ from http import HTTPStatus
 from typing import Final
 
 from slsrt.logstores.http.errors import ApiError
-from slsrt.processes.peers import Address, is_another_user
 
 # What is left of a Host that names no project: an address, a bare name, a cloud endpoint, or the
 # endpoint that the banner gives to Terraform.
@@ -36,13 +35,6 @@ def refuse_browsers(headers: Mapping[str, str], *, proxied: bool) -> None:
     else:
         return
     raise ApiError("Forbidden", reason, HTTPStatus.FORBIDDEN)
-
-
-def refuse_other_users(client: Address | None, server: Address | None) -> None:
-    """With no keys, no signature is verified, and logs and jobs' passwords would be anyone's."""
-    if client and server and is_another_user(client, server):
-        reason = "a server with no keys answers only its own user; add a [[key]] to its config"
-        raise ApiError("Forbidden", reason, HTTPStatus.FORBIDDEN)
 
 
 def _without_port(host: str) -> str:

@@ -20,7 +20,7 @@ from slsrt.engine.metrics.model import (
     Reading,
     Readings,
 )
-from slsrt.processes.peers import is_another_user
+from slsrt.processes.peers import may_be_another_user
 
 LOOPBACK = "127.0.0.1"
 
@@ -41,7 +41,7 @@ class _ReadingsCollector(Collector):
 
 class _Handler(WSGIRequestHandler):
     def get_environ(self) -> WSGIEnvironment:
-        is_other = is_another_user(self.client_address, self.connection.getsockname())
+        is_other = may_be_another_user(self.connection)
         return super().get_environ() | {"slsrt.is_another_user": is_other}
 
     def log_message(self, format: str, *args: object) -> None:
