@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from decimal import Decimal
 from functools import partial
+from typing import TypeAlias
 
 import sqlglot
 from sqlglot import exp
@@ -15,9 +16,11 @@ from slsrt.core.origins import DatabaseOrigin
 from slsrt.tables.sources import Fetch
 from slsrt.tables.sources.cells import cell_text
 
+_Rank: TypeAlias = tuple[bool, Decimal, str]
+
 _NULLS = frozenset({"", "NULL", "\\N"})
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")  # A code such as 007 is text.
-_PADDED_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_PADDING = re.compile(r"-?0[0-9]")
 _TRUE_TEXTS = ("t", "true", "1")
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION}
 
@@ -40,8 +43,9 @@ def run_query(
     # An empty name is a database in a file that has no name, so a crash leaves nothing.
     with closing(sqlite3.connect("")) as database:
         is_mysql = origin.connector == "mysql"
-        for name, number in ("loose", _NUMBER), ("numbers", _PADDED_NUMBER):
-            database.create_collation(name, partial(_compare, number, ignores_case=is_mysql))
+        for name, has_codes in ("loose", True), ("numbers", False):
+            rank = partial(_rank, has_codes=has_codes, ignores_case=is_mysql)
+            database.create_collation(name, partial(_compare, rank))
         if not is_mysql:
             database.execute("PRAGMA case_sensitive_like = ON")
             _read_booleans(query)
@@ -75,6 +79,8 @@ def _parse(origin: DatabaseOrigin) -> exp.Expr:
 
 def _meets_number(column: exp.Column) -> bool:
     test = column.parent
+    if isinstance(test, exp.Case) and column.arg_key == "this":
+        return any(branch.this.is_number for branch in test.args["ifs"])
     return isinstance(test, exp.Predicate) and any(
         side.is_number for side in test.iter_expressions()
     )
@@ -95,7 +101,7 @@ def _is_condition(node: exp.Expr) -> bool:
             return any(isinstance(side, exp.Boolean) for side in user.iter_expressions())
         case exp.If(parent=exp.Case(this=None)):
             return node.arg_key == "this"
-    return isinstance(user, exp.Where | exp.Having | exp.Connector | exp.Not)
+    return isinstance(user, exp.Where | exp.Having | exp.Join | exp.Connector | exp.Not)
 
 
 def _for_sqlite(query: exp.Expr) -> str:
@@ -129,13 +135,16 @@ def _load(database: sqlite3.Connection, name: str, table: Fetch) -> None:
     )
 
 
-def _compare(number: re.Pattern[str], left: str, right: str, *, ignores_case: bool) -> int:
-    """A file has no types. Cells keep their text, but compare as numbers where they are."""
-    if ignores_case:
-        left, right = left.lower(), right.lower()
-    first, second = _rank(left, number), _rank(right, number)
+def _compare(rank: Callable[[str], _Rank], left: str, right: str) -> int:
+    first, second = rank(left), rank(right)
     return (first > second) - (first < second)
 
 
-def _rank(text: str, number: re.Pattern[str]) -> tuple[bool, Decimal, str]:
-    return (False, Decimal(text), "") if number.fullmatch(text) else (True, Decimal(), text)
+def _rank(text: str, *, has_codes: bool, ignores_case: bool) -> _Rank:
+    """A file has no types. Cells keep their text, but compare as numbers where they are.
+
+    A code such as 007 sorts among the numbers, but equals no other.
+    """
+    if not _NUMBER.fullmatch(text):
+        return True, Decimal(), text.lower() if ignores_case else text
+    return False, Decimal(text), text if has_codes and _PADDING.match(text) else ""

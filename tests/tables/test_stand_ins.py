@@ -180,6 +180,8 @@ def test_sql_runs_over_the_stand_ins_of_its_tables():
     [
         ("mysql", "id = '7'", ["7"]),
         ("mysql", "id IN (7) AND id < 8", ["007", "7"]),
+        ("mysql", "id > '001' AND id < '10'", ["007", "7", "8"]),
+        ("mysql", "CASE id WHEN 7 THEN 1 END", ["007", "7"]),
         ("mysql", "name = 'ann'", ["007", "7"]),
         ("pgsql", "name = 'ann' OR name LIKE 'a%'", ["7"]),
         ("pgsql", "active AND CASE WHEN (active) THEN name ILIKE 'ann' END", ["007"]),
