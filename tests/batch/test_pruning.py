@@ -278,7 +278,7 @@ LATENCIES = {
         for ms, status, path in [("99", "404", "/a"), ("628", "200", "/b"), ("7", "200", "/c")]
     ),
     "t/dt=2/a.jsonl": '{"ms": "-", "status": "502", "path": "/d"}\n',
-    "u/a.csv": "n\n9\n10\n",
+    "u/a.csv": "n,k\n9,a\n,b\n10,c\n",
 }
 
 
@@ -289,24 +289,21 @@ def latencies(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("query", "expected"),
+    ("query", "expected", "is_noted"),
     [
-        ("SELECT max(ms) ms FROM t WHERE dt = '1'", [628]),
-        ("SELECT ms FROM t WHERE dt = '1' ORDER BY 1", [7, 99, 628]),
-        ("SELECT path FROM (SELECT path, ms m FROM t WHERE dt = '1') x WHERE m > '100'", ["/b"]),
-        ("SELECT arg_max(if(status = '200', ms, NULL), path) FROM t WHERE dt = '1'", ["/b"]),
-        ("SELECT status FROM t GROUP BY status ORDER BY status", ["200", "404", "502"]),
-        ("SELECT ms FROM t WHERE ms > 100", ["628"]),
-        ("SELECT CAST(ms AS BIGINT) ms FROM t ORDER BY ms DESC LIMIT 1", [628]),
-        ("SELECT max(ms) FROM (SELECT CAST(ms AS STRING) ms FROM t) x", ["99"]),
-        ("SELECT count(*) FROM u WHERE n <> '' AND n NOT IN ('-', 'n/a')", [2]),
+        ("SELECT max(ms) ms FROM t", ["99"], True),
+        ("SELECT ms FROM t ORDER BY 1", ["-", "628", "7", "99"], True),
+        ("SELECT path FROM (SELECT path, ms m FROM t) x WHERE m >= '9'", ["/a"], True),
+        ("SELECT arg_max(if(status = '200', ms, NULL), path) FROM t", ["/c"], True),
+        ("SELECT status FROM t GROUP BY status ORDER BY status", ["200", "404", "502"], False),
+        ("SELECT ms FROM t WHERE ms > 100", ["628"], False),
+        ("SELECT CAST(ms AS BIGINT) ms FROM t ORDER BY ms DESC LIMIT 1", [628], False),
+        ("SELECT count(*) FROM u WHERE n <> '' AND n NOT IN ('-', 'n/a')", [2], False),
+        ("SELECT max(n) FROM u WHERE n <> '-'", ["9"], True),
+        ("SELECT max(n) FROM u WHERE nvl(n, '') <> '' AND trim(n) <> '-'", [10], False),
+        ("SELECT min(n) FROM u WHERE n <> '09'", [10], False),
     ],
 )
-def test_numbers_are_never_sorted_as_text_unasked(sql, latencies, query, expected):
+def test_text_sorts_as_text_with_a_note_if_it_is_numbers(sql, latencies, query, expected, is_noted):
     assert [value for [value] in sql(query, tables=latencies)] == expected
-
-
-@pytest.mark.parametrize("query", ["SELECT max(ms) FROM t", "SELECT max(n) FROM u WHERE n <> '-'"])
-def test_sorting_numbers_that_must_stay_text_is_refused(sql, latencies, query):
-    with pytest.raises(QueryError, match=r"(?s)1:12: error\[text-order.*CAST\(\w+ AS DOUBLE\)"):
-        sql(query, tables=latencies)
+    assert any("sorts as text" in notice for notice in sql.notices) == is_noted

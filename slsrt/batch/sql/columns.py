@@ -13,7 +13,7 @@ from slsrt.batch.splits import Split, Stretch, split_by_count
 from slsrt.batch.sql.binding import BoundQuery, bind, declare_tables
 from slsrt.batch.sql.identifiers import TableColumn, find_identifiers
 from slsrt.batch.sql.inference import Findings, InferenceTask, Spellings, merge_findings, schema_of
-from slsrt.batch.sql.ordering import refuse_missorting, unquote_sorted
+from slsrt.batch.sql.ordering import find_missorted
 from slsrt.batch.sql.plan import TablePlan
 from slsrt.batch.sql.query import (
     names_that_may_be_outer,
@@ -72,23 +72,23 @@ class Binder:
 
     def _schemas(self, plans: Sequence[TablePlan]) -> dict[str, Schema]:
         findings = {plan.name: self._findings(plan) for plan in plans if not plan.table.schema}
-
-        def as_found() -> dict[str, Schema]:
-            return {
-                name: table.schema or schema_of(findings[name], table.partition_columns)
-                for name, table, *_ in plans
-            }
-
+        schemas = {
+            name: table.schema or schema_of(findings[name], table.partition_columns)
+            for name, table, *_ in plans
+        }
         with self.query.refusing():
             uses = ColumnUses(self.query.tree)
-            unquote_sorted(uses, as_found(), findings)
-            schemas = as_found()
             identifiers = find_identifiers(uses, schemas, findings)
             for name, column in identifiers:
                 schemas[name] = Schema(schemas[name].columns | {column: "STRING"})
-            refuse_missorting(uses, schemas, findings)
+            missorted = find_missorted(uses, schemas, findings)
         for plan in plans:
             self._explain_columns(plan, findings.get(plan.name, {}), identifiers)
+        for name, column in missorted:
+            self._say(
+                f"{name}.{column} is STRING, so it sorts as text, with 9 after 10; "
+                "for the order of its numbers, CAST it or give it a schema"
+            )
         return schemas
 
     def _findings(self, plan: TablePlan) -> Findings:

@@ -6,6 +6,8 @@ A column's own values cannot tell: `1.1` is harmless until a query matches it wi
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
+from sqlglot.helper import is_float
+
 from slsrt.batch.schema import Schema, base_type
 from slsrt.batch.sql.inference import Findings, Spellings
 from slsrt.batch.sql.uses import ColumnUses, Match
@@ -59,14 +61,14 @@ def _merging(
     match: Match, numbers: Mapping[TableColumn, Spellings], *, meets_text: bool
 ) -> Iterator[TableColumn]:
     """SQL compares a number with text as doubles, which hold neither padding nor a long id."""
+    if match.is_exclusion and not all(map(is_float, match.texts)):
+        yield from numbers  # As a double, the text in `n <> '-'` is NULL, and no row would pass.
+        return
     together = Spellings()
     for text in match.texts:
         quoted = Spellings()
         quoted.add({text})
         together.merge(quoted)
-    if match.is_negated and (together.has_text or together.has_placeholders):
-        yield from numbers  # As a double, the text in `n <> '-'` is NULL, and no row would pass.
-        return
     meets_long_id = meets_text or together.has_long_integers
     for spellings in numbers.values():
         together.merge(spellings)

@@ -29,7 +29,8 @@ class Match(NamedTuple):
     texts: frozenset[str] = frozenset()
     is_union: bool = False
     """They only end up in one column, under a set operation."""
-    is_negated: bool = False
+    is_exclusion: bool = False
+    """A bare column must differ from constants, as in `n <> '-'`."""
 
 
 class ColumnUses:
@@ -49,10 +50,10 @@ class ColumnUses:
             for operands in _compared(node):
                 sides = [list(self._origins(operand, set())) for operand in operands]
                 if sum(map(bool, sides)) > 1:
-                    yield _match(list(itertools.chain(*sides)), node)
+                    yield _match(sides, operands, node)
 
-    def sorted_columns(self, texts: Collection[str]) -> Iterator[exp.Column]:
-        """Yield each mention of one of the columns `texts` whose values are put in order."""
+    def sorted_names(self, texts: Collection[str]) -> Iterator[str]:
+        """Yield the columns whose values are put in order. Those named in `texts` are STRING."""
         for node in self._tree.walk():
             sides = [list(self._sources(key)) for key in _sort_keys(node)]
             found = list(itertools.chain(*sides))
@@ -60,7 +61,7 @@ class ColumnUses:
                 all(sides) and all(each.is_string or each.name.lower() in texts for each in found)
             ):
                 continue  # Text that is compared with a number becomes one.
-            yield from (c for c in found if isinstance(c, exp.Column) and c.name.lower() in texts)
+            yield from (each.name.lower() for each in found if isinstance(each, exp.Column))
 
     def text_would_do(self, name: str, *, sorts_as_text: bool) -> bool:
         """Say whether a column of numbers is only shown, grouped, matched or safely sorted."""
@@ -136,12 +137,18 @@ def _can_see(name: exp.Expr, select: exp.Select | None) -> bool:
     return not clause.parent or is_ordering
 
 
-def _match(origins: Sequence[exp.Expr], node: exp.Expr) -> Match:
+def _match(
+    sides: Sequence[Sequence[exp.Expr]], operands: Sequence[exp.Expr], node: exp.Expr
+) -> Match:
+    origins = list(itertools.chain(*sides))
     texts = frozenset(each.name for each in origins if each.is_string)
     names = frozenset(each.name.lower() for each in origins if not each.is_string)
     is_negated = isinstance(node, exp.NEQ) or bool(node.find_ancestor(exp.Not))
+    is_bare = len(origins) <= len(operands) and all(
+        isinstance(each.unnest(), exp.Column | exp.Literal) for each in operands
+    )
     is_union = isinstance(node, exp.SetOperation)
-    return Match(None if "*" in names else names, texts, is_union, is_negated)
+    return Match(None if "*" in names else names, texts, is_union, is_negated and is_bare)
 
 
 def _compared(node: exp.Expr) -> Iterator[Sequence[exp.Expr]]:
