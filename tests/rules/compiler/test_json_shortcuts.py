@@ -103,6 +103,7 @@ def test_remembered_names_give_the_same_fields_in_the_same_order():
 def similar_objects(random, count):
     """They share the order of their keys, but each key may be absent, or have another value."""
     leaves = [0, 12, -7, 10**25, 1.5, -0.0, 0.0001, True, None, "", "é{\ud83d", ": "]
+    leaves += ['"/é\n'] * random.choice([0, 0, 4])
     rare = [*leaves, 1e-05, 0.1 + 0.2, 1e22, '"', {}, []]
 
     def varied(value):
@@ -125,9 +126,9 @@ def similar_objects(random, count):
 
 def spelt(random, documents):
     """Give an event for each document. Some are misspelt, or have a field of a leaf's name."""
-    separators = random.choice([",:", (", ", ": ")])
+    separators, is_ascii = random.choice([",:", (", ", ": ")]), random.random() < 0.15
     for document in documents:
-        text = json.dumps(document, separators=separators, ensure_ascii=False)
+        text = json.dumps(document, separators=separators, ensure_ascii=is_ascii)
         if random.random() < 0.15:
             at = random.randrange(len(text))
             text = (
@@ -163,6 +164,11 @@ def test_a_learnt_layout_gives_the_fields_that_parsing_does(count_unparsed):
         events = list(spelt(random, similar_objects(random, 50)))
         unparsed += count_unparsed(f'e_json("doc", {random_options(random)})', events)
     assert unparsed > 400
+
+
+def test_an_empty_leaf_in_a_layout_overrules_an_earlier_one_of_its_name(count_unparsed):
+    documents = [{"id": 1, "to": {"id": last}} for last in [2, "", None] * 6]
+    assert count_unparsed('e_json("doc")', [{"doc": json.dumps(each)} for each in documents]) > 5
 
 
 def test_a_split_by_a_learnt_layout_gives_the_items_that_parsing_does(count_unparsed):

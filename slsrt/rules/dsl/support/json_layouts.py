@@ -4,6 +4,7 @@ One matches only valid JSON in which each leaf is spelt as its field would be. T
 visiting each leaf, and turning numbers back into text.
 """
 
+import json
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from typing import Any
 import msgspec
 
 from slsrt.rules.dsl.support.flattening import Container
+from slsrt.rules.dsl.support.json_paths import unescaped
 from slsrt.rules.dsl.support.layouts import (
     MOST_PARTS,
     Group,
@@ -29,8 +31,11 @@ _DEEPEST = 8
 _SAVING = 4
 _TEXT_SAVING = 2
 _CHARACTER_COST = 0.04
+_ESCAPE_COST = 0.6
+_SPARE_ESCAPES = 4
 
 _PLAIN_CHARACTER = r'[^"\\\x00-\x1f]'
+_ESCAPE = r'\\(?:["\\/bfnrt]|u(?![dD][89a-fA-F])[0-9a-fA-F]{4})'
 _PLAIN_KEY = rf"{_PLAIN_CHARACTER}{{0,100}}"
 # A fraction of up to 15 digits, from 0.0001 on, with no idle zero, is spelt as `repr` spells it.
 _UNQUOTED = {
@@ -58,6 +63,7 @@ class _Part:
     order: KeyOrder = field(default_factory=KeyOrder)
     items: list["_Part"] = field(default_factory=list)
     longest_text: int = 0
+    most_escapes: int = 0
 
 
 class JsonStudy:
@@ -67,14 +73,14 @@ class JsonStudy:
         self._mode = mode
         self._root = _Part()
         self._parts: list[_Part] = []
-        self._is_spaced = False
+        self._is_spaced = self._escapes_wide = False
         self._documents = 0
         self._saving = 0.0
 
     def add(self, text: str, parsed: tuple[Any, Container]) -> None:
         """`parsed` is a document, and the names that flattening it gave. `text` holds it."""
         document, place = parsed
-        self._is_spaced = '": ' in text
+        self._is_spaced, self._escapes_wide = '": ' in text, "\\u" in text
         self._documents += 1
         if type(document) is dict:
             self._merge(self._root, document, place, _DEEPEST)
@@ -100,10 +106,16 @@ class JsonStudy:
             elif levels:
                 self._merge(part, value, place.children.get(key, _UNNAMED), levels - 1)
             if type(value) is str:
-                part.longest_text = max(part.longest_text, len(value))
-                self._saving += _TEXT_SAVING - len(value) * _CHARACTER_COST
+                self._note_text(part, value, may_escape=place is not _UNNAMED)
             else:
                 self._saving += _SAVING
+
+    def _note_text(self, part: _Part, text: str, *, may_escape: bool) -> None:
+        """JSON that is left unexpanded is taken as it is spelt, and so may have no escape."""
+        escapes = json.dumps(text, ensure_ascii=self._escapes_wide).count("\\")
+        part.longest_text = max(part.longest_text, len(text))
+        part.most_escapes = max(part.most_escapes, escapes) if may_escape else 0
+        self._saving += _TEXT_SAVING - len(text) * _CHARACTER_COST - escapes * _ESCAPE_COST
 
     def _members(self, whole: _Part, keys: Collection[str]) -> Iterator[tuple[str, _Part]]:
         for key in keys:
@@ -156,7 +168,9 @@ class _RegexWriter:
         names, choices = part.names, []
         if str in names:
             text = f"{_PLAIN_CHARACTER}{repeat_for(part.longest_text)}+"
-            choices.append(f'"{self._group(names[str], text)}"')
+            if escapes := part.most_escapes:
+                text += f"(?:{_ESCAPE}{text}){{0,{2 * escapes + _SPARE_ESCAPES}}}+"
+            choices.append(f'"{self._group(names[str], text, unescaped if escapes else None)}"')
         if unquoted := [kind for kind in _UNQUOTED if kind in names]:
             spellings = "|".join(_UNQUOTED[kind] for kind in unquoted)
             choices.append(self._group(names[unquoted[0]], spellings))

@@ -50,6 +50,11 @@ def parse_json(text: JsonSource) -> Any:
     return value
 
 
+def unescaped(inside: str) -> str:
+    """The text of a JSON string, given what is inside its quotes."""
+    return str(_parse(f'"{inside}"')) if "\\" in inside else inside
+
+
 def _may_be_too_deep(text: str) -> bool:
     # A level takes at least two characters as an array, and five as an object.
     if len(text) <= (2 if "[" in text else 5) * NESTING_DEPTH:
