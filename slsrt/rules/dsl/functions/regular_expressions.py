@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from slsrt.core.examples import Example
+from slsrt.rules.codegen.fillers import Filler
 from slsrt.rules.codegen.operands import Operand
 from slsrt.rules.dsl.declarations.parameters import Integer
 from slsrt.rules.dsl.declarations.registry import function
@@ -14,7 +15,7 @@ from slsrt.rules.dsl.generate.expressions import ExpressionWriter
 from slsrt.rules.dsl.generate.regexes import regex_call
 from slsrt.rules.dsl.support.lean_regexes import without_unnamed_groups
 from slsrt.rules.dsl.support.regexes import Regex
-from slsrt.rules.dsl.support.templates import Filler, filler, is_plain
+from slsrt.rules.dsl.support.templates import filler, is_plain
 from slsrt.rules.dsl.tree import Expression, fixed_values
 from slsrt.rules.limits import VALUE_BYTES, check_size
 

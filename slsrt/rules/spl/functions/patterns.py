@@ -8,6 +8,7 @@ from typing import Annotated, TypeAlias
 
 from slsrt.core.declaring import Convert
 from slsrt.core.examples import Example, ExpectedFate
+from slsrt.rules.codegen.fillers import Filler, filler_of
 from slsrt.rules.limits import VALUE_BYTES, check_size
 from slsrt.rules.spl.errors import EvaluationError, ScriptError
 from slsrt.rules.spl.expressions import Compiler
@@ -44,16 +45,14 @@ class Template:
             check_size(len(text), "the new text")
         return text
 
-    def for_re(self, regex: Regex) -> str | Callable[[Match], str] | None:
+    def for_re(self, regex: Regex) -> str | Filler | None:
         """Return the replacement as `re` takes it, unless a group may be missing."""
         if not self.groups:
             return self.pieces[0].replace("\\", r"\\")
         numbers = [regex.group_number(group) for group in self.groups]
         if not (regex.fills_groups and all(0 <= number <= regex.groups for number in numbers)):
             return None
-        first, *rest = map(_escaped, self.pieces)
-        fields = (f"{{0[{number}]}}{piece}" for number, piece in zip(numbers, rest, strict=True))
-        return (first + "".join(fields)).format
+        return filler_of(self.pieces, numbers)
 
 
 @functools.lru_cache(maxsize=256)
