@@ -107,6 +107,28 @@ def test_a_long_prefix_on_many_keys_fails_the_event(step):
     assert "over the limit of 16 MB" in result.failures[0].reason
 
 
+def test_a_constant_format_gives_what_one_from_a_field_does():
+    random, outputs = Random(0), 0
+    values = ['ct_float(v("n"))', 'op_len(v("n"))', 'v("n")', 'v("absent")', 'dt_parse(v("n"))']
+    for spec in random_texts([*"0>+,", "8", ".2", "f", "d", "s", "%", "c"], count=60, most=3):
+        template = f"{{:{spec}}} {random.choice(['', '', '{}', '{0}'])}"
+        value, event = random.choice(values), {"n": "1234.5", "format": template}
+        quick, general = (
+            compile_rule(f'e_set("text", str_format({given}, {value}))').run([event])
+            for given in (repr(template), 'v("format")')
+        )
+        assert (quick.outputs, quick.failures) == (general.outputs, general.failures), template
+        outputs += len(quick.outputs)
+    assert outputs > 10
+
+
+def test_an_output_to_a_place_that_varies_has_its_topic_each_time():
+    result = compile_rule('e_output(logstore=v("app"), topic="t")').run({"app": c} for c in "aba")
+    assert [(each.logstore, each.fields["__topic__"]) for each in result.outputs] == [
+        (app, "t") for app in "aba"
+    ]
+
+
 def test_a_row_is_read_as_csv_reads_it():
     read = row_reader(",", '"')
     for text in random_texts([*'ab,,"  \n\r\t', "ab"], 2000, 7):

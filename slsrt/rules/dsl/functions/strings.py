@@ -14,7 +14,7 @@ from slsrt.rules.dsl.declarations.registry import function
 from slsrt.rules.dsl.declarations.values import Text, to_text
 from slsrt.rules.dsl.generate.expressions import ExpressionWriter
 from slsrt.rules.dsl.support.csv_rows import row_reader
-from slsrt.rules.dsl.support.formatting import is_plain, safe_format
+from slsrt.rules.dsl.support.formatting import is_simple, safe_format
 from slsrt.rules.dsl.tree import Expression, fixed_values
 from slsrt.rules.limits import VALUE_BYTES, check_size
 
@@ -29,7 +29,7 @@ def _inline_str_format(
 ) -> Operand | None:
     templates = fixed_values(template)
     try:
-        if templates is None or not is_plain(templates[0]):
+        if templates is None or not is_simple(templates[0], len(values)):
             return None
     except ValueError:
         return None

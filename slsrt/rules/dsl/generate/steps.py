@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, TypeAlias
 
-from slsrt.core.events import TIME, TIME_NS, Destination, Route
+from slsrt.core.events import TIME, TIME_NS, Destination
 from slsrt.rules.codegen.fields import Fields
 from slsrt.rules.codegen.program import Program, Sites
 from slsrt.rules.dsl import tree
-from slsrt.rules.dsl.declarations.registry import ControlFlow, RoutePicker
+from slsrt.rules.dsl.declarations.registry import ControlFlow
 from slsrt.rules.dsl.generate.expressions import ExpressionWriter, FieldReads
 from slsrt.rules.dsl.generate.key_maps import write_key_map, write_search_map, write_with_mode
 from slsrt.rules.dsl.generate.lookup_tables import table_of_step
@@ -25,7 +25,9 @@ _Ending: TypeAlias = str | None
 
 # Each fork writes the rest of the rule once more.
 _MOST_FORKS = 3
-_REMEMBERED_ROUTES = 1024
+_REMEMBERED_PLACES = 1024
+# So many of an output's first arguments say where it goes.
+_PLACE = len(Destination())
 
 
 class StepWriter:
@@ -248,7 +250,7 @@ class StepWriter:
         program = self._program
         leaves = call.builtin.flow is ControlFlow.OUTPUT
         route = self._plain_route(call)
-        router = None if route else self._expressions.closure(call)
+        router = None if route else self._router(call)
         if leaves and router:
             self._fields.own()
         else:
@@ -261,30 +263,38 @@ class StepWriter:
 
     def _plain_route(self, call: tree.Call) -> str | None:
         """Return code for the route of an output that names a place and asks for nothing more."""
-        program, count = self._program, len(Destination())
-        place, others = call.args[:count], fixed_values(*call.args[count:])
+        others = fixed_values(*call.args[_PLACE:])
         if others is None or any(value is not None for value in others):
             return None
-        if fixed_values(*place) is not None:
-            return program.constant(call.prepared({}))
-        parts = [self._expressions.write(part).code for part in place]
+        if fixed_values(*call.args) is not None:
+            return self._program.constant(call.prepared({}))
+        return self._by_place(call, lambda *place: call.builtin.body(*place)({}))
+
+    def _router(self, call: tree.Call) -> str:
+        if call.prepared or (others := fixed_values(*call.args[_PLACE:])) is None:
+            return self._expressions.closure(call)
+        return self._by_place(call, lambda *place: call.builtin.body(*place, *others))
+
+    def _by_place(self, call: tree.Call, make: Callable[..., object]) -> str:
+        """Return code for what `make` gives for an output's place, which is made only once."""
+        program, known = self._program, _KnownPlaces(make)
+        parts = [self._expressions.write(part).code for part in call.args[:_PLACE]]
         key = ", ".join(part for part in parts if part != "None") or "None"
-        known = _KnownRoutes(call.builtin.body)
         get, add = program.constant(known.get), program.constant(known.add)
         return program.assign(f"{get}(({key})) or {add}(({key}), {', '.join(parts)})")
 
 
-class _KnownRoutes(dict[object, Route]):
-    """The routes that one output has taken, by the parts of the place that vary."""
+class _KnownPlaces(dict[object, object]):
+    """What one output has made for each place, by the parts of the place that vary."""
 
-    def __init__(self, output: Callable[..., RoutePicker]) -> None:
-        self._output = output
+    def __init__(self, make: Callable[..., object]) -> None:
+        self._make = make
 
-    def add(self, key: object, *place: Any) -> Route:
-        if len(self) >= _REMEMBERED_ROUTES:
+    def add(self, key: object, *place: Any) -> object:
+        if len(self) >= _REMEMBERED_PLACES:
             self.clear()
-        route = self[key] = self._output(*place)({})
-        return route
+        made = self[key] = self._make(*place)
+        return made
 
 
 def _flatten(step: tree.Step) -> list[tree.Step]:

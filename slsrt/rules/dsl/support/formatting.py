@@ -12,6 +12,8 @@ from slsrt.rules.limits import check_size
 
 # With so few fields and no widths, a result cannot be much larger than its arguments.
 _FEW_FIELDS = 16
+# Nor can it with these ways to format, which also mean nothing special to a date.
+_NARROW = re.compile(r"(?:[ 0*_.-]?[<>^=])?[-+ ]?#?\d{0,3}[,_]?(?:\.\d\d?)?[bdefgosxEFGX]?")
 
 
 def safe_format(template: str, /, *args: object, **kwargs: object) -> str:
@@ -31,6 +33,15 @@ def safe_format(template: str, /, *args: object, **kwargs: object) -> str:
 def is_plain(template: str) -> bool:
     fields = [(name, spec) for _, name, spec, _ in Formatter().parse(template) if name is not None]
     return len(fields) <= _FEW_FIELDS and not any(spec or "." in name for name, spec in fields)
+
+
+def is_simple(template: str, values: int) -> bool:
+    """Whether `str.format` of so many values means what `safe_format` does, but for the limit."""
+    fields = [field[1:] for field in Formatter().parse(template) if field[1] is not None]
+    return is_plain(template) or (
+        len(fields) <= min(values, _FEW_FIELDS)
+        and all(not (name or how) and _NARROW.fullmatch(spec or "") for name, spec, how in fields)
+    )
 
 
 class _BoundedFormatter(Formatter):
