@@ -11,6 +11,7 @@ from slsrt.cli import commands
 from slsrt.cli.console import Exit, say
 from slsrt.core.errors import SlsrtError
 from slsrt.processes.garbage import collect_rarely, reuse_freed_memory
+from slsrt.processes.orphans import end_on_sigio
 
 
 def _open_closed_streams() -> None:
@@ -29,14 +30,16 @@ def _shielded(argument: str) -> str:
 
 def main() -> None:
     _open_closed_streams()
-    # Both tidy up as Ctrl-C does, even in a script's background, where the shell ignores SIGINT.
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up, as for Ctrl-C.
+    end_on_sigio()
     reuse_freed_memory()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For a locale that is not UTF-8.
     invoked = next(iter(sys.argv[1:]), None)
-    if invoked not in commands.SERVERS:
+    if invoked in commands.SERVERS:
+        # A script's background ignores SIGINT, but a server there would never end by itself.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    else:
         collect_rarely()
     try:
         if invoked in commands.WATCHED:

@@ -141,7 +141,8 @@ def test_a_background_job_goes_on_ignoring_ctrl_c(start):
 
 @pytest.mark.parametrize("victim", ["command", "supervisor"])
 def test_workers_end_with_a_replay_that_is_killed(start, victim):
-    process = start("--out", "out")
+    # The signal that tells of the command's end is ignored by default on macOS.
+    process = start("--out", "out", preexec_fn=lambda: signal.signal(signal.SIGIO, signal.SIG_IGN))
     family = family_of(process)
     (process if victim == "command" else supervisor_of(process)).kill()
     assert wait_for(lambda: not any(map(is_running, family)))
