@@ -27,7 +27,8 @@ def write_files(folder, contents):
 
 @pytest.fixture(scope="session")
 def environment():
-    with LocalLauncher([*WORKER_PRELOAD, "slsrt.batch.run", "slsrt.batch.sql.run"]) as launcher:
+    preload = *WORKER_PRELOAD, "slsrt.batch.run", "slsrt.batch.sql.run", "duckdb"
+    with LocalLauncher(preload) as launcher:
         yield Environment(launcher=launcher, slots=lambda: 2)
 
 

@@ -17,6 +17,12 @@ from tests.warm import Fork, WarmPython
 
 # Without these, Dask picks a route by a public address and serves HTTP on every interface.
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+# Left to watch itself, an idle cluster takes nearly a tenth of a core.
+QUIET = {
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "5s",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+}
 PRELOAD = (
     *WORKER_PRELOAD,
     "distributed.cli.utils",
@@ -39,7 +45,7 @@ def python_with(package, preload=()):
 class Cluster:
     def __init__(self, folder, package, python):
         self.folder, self.python = folder, python
-        self.environment = os.environ | {"PYTHONPATH": str(package)}
+        self.environment = os.environ | QUIET | {"PYTHONPATH": str(package)}
         self._cleanup = contextlib.ExitStack()
         self._numbers = itertools.count()
         self._workers = []
@@ -111,7 +117,7 @@ def python(request, package):
         yield python
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def lasting_cluster(tmp_path_factory, package, python):
     folder = tmp_path_factory.mktemp("cluster")
     with contextlib.closing(Cluster(folder, package, python)) as cluster:

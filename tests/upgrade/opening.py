@@ -22,7 +22,7 @@ LATER = [
 ]
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload([__name__])
+CONTEXT.set_forkserver_preload([__name__, "pytest"])  # Each child imports the main module.
 
 
 def start_opening(folder, **faults):

@@ -2,6 +2,11 @@ import textwrap
 
 import pytest
 
+from slsrt.engine import WORKER_PRELOAD
+
+DIFF_PRELOAD = (*WORKER_PRELOAD, "slsrt.rules.spl.frontend:preload", "slsrt.workbench.diff.job")
+"""What the command has imported by the time that it forks its workers."""
+
 
 @pytest.fixture
 def write(tmp_path):

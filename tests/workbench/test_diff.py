@@ -13,16 +13,16 @@ from hypothesis import strategies as st
 import slsrt
 from slsrt.captures.chunks import CHUNK_BYTES
 from slsrt.captures.options import ReadOptions
-from slsrt.engine import WORKER_PRELOAD
 from slsrt.processes.local import LocalLauncher
 from slsrt.rules.source import RuleSource
 from slsrt.runtime.plan import RulePlan
 from slsrt.tables.access import ResourceAccess
 from slsrt.workbench.diff.job import MOST_GROUPS, Diff, run_diff
 from tests.support import is_running, wait_for, workers_of
+from tests.workbench.conftest import DIFF_PRELOAD
 
 EVENTS = [{"n": "1", "tags": "a,b,c"}, {"n": "2", "tags": "b"}, {"n": "30", "tags": "c,a"}]
-LAUNCHER = LocalLauncher([*WORKER_PRELOAD, "slsrt.workbench.diff.chunks"])
+LAUNCHER = LocalLauncher(DIFF_PRELOAD)
 
 
 @pytest.fixture(scope="module", autouse=True)

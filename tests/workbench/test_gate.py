@@ -4,13 +4,13 @@ import pytest
 
 from slsrt.captures.options import ReadOptions
 from slsrt.core.sinks import Sink
-from slsrt.engine import WORKER_PRELOAD
 from slsrt.processes.local import LocalLauncher
 from slsrt.rules.source import RuleSource
 from slsrt.runtime.plan import RulePlan
 from slsrt.tables.access import ResourceAccess
 from slsrt.workbench.diff.job import Diff, run_diff
 from slsrt.workbench.fields import EXACT, Tolerance
+from tests.workbench.conftest import DIFF_PRELOAD
 
 EVENTS = [{"level": "INFO", "n": "1"}, {"level": "WARN", "n": "x"}]
 FATAL, WARN = 'e_search("level==FATAL")', 'e_search("level==WARN")'
@@ -37,7 +37,7 @@ def diff(tmp_path_factory):
         )
         return run_diff(request, launcher)
 
-    with LocalLauncher([*WORKER_PRELOAD, "slsrt.workbench.diff.chunks"]) as launcher:
+    with LocalLauncher(DIFF_PRELOAD) as launcher:
         yield run
 
 
