@@ -165,6 +165,21 @@ def test_a_small_number_is_not_replaced_where_that_would_give_it_away(sample, ui
     assert masked["content"] == line.format(made_up) != line.format(uid)
 
 
+@pytest.mark.parametrize(
+    ("uid", "text"),
+    [
+        ("08", "2025-03-09T09:01:27.08+08:00 2025/08/08 08:30 08/08/2025"),
+        ("9", "Mar  9 9:05:00, Sun, 9 Mar 2025, 2025年9月9日"),
+        ("20", "/a%20/b%20-"),
+        ("n", r'{"a": "x\n y"}'),
+    ],
+)
+def test_a_small_value_leaves_the_times_and_escapes_of_its_event_sound(sample, uid, text):
+    _, (masked,) = sample("", [{"uid": uid, "text": text, "url": f"/u/{uid}/3"}], ["uid"])
+    assert (masked["text"], masked["url"]) == (text, f"/u/{masked['uid']}/3")
+    assert masked["uid"] != uid
+
+
 @pytest.mark.parametrize(("field", "reason"), [("usr", "no event"), ("user", "cannot mask user")])
 def test_nothing_is_written_if_a_field_cannot_be_masked(sample, tmp_path, field, reason):
     with pytest.raises(SlsrtError, match=reason):

@@ -49,8 +49,18 @@ _HAN = "".join(map(chr, range(0x4E00, 0x5E00)))
 # Such a value occurs by chance too, and to replace it where anyone can guess it would give it away.
 # So it is replaced only in the events and the fields in which it was seen.
 _COMMONPLACE = re.compile(r"\d{1,3}|[A-Za-z]")
-# Nor is it replaced as a part of a date, a time, a decimal or a version.
-_COMPOUND_NUMBER = r"\d{4}(?:-\d\d){2}|\d\d/[A-Z][a-z]{2}/\d{4}|\d\d(?::\d\d){2}|\d+(?:\.\d+)+"
+# Nor is it replaced as a part of a date, a time, a decimal, a version or a common escape.
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_COMPOUND = rf"""(?x:
+    (?<!\d)
+    (?: (?:19|20)\d\d [-/年] [01]?\d [-/月] [0-3]?\d
+      | [0-3]?\d (?: /[0-3]?\d/ | [-/ ]{_MONTH}[-/ ] ) 20\d\d
+      | \b{_MONTH} [ ]+ [0-3]?\d
+      | [0-2]?\d (?::[0-5]\d){{1,2}} (?:\.\d+)?
+      | \d+ (?:\.\d+)+
+    )(?!\d)
+    | %(?:2\d|40) | \\[nrt]
+)"""
 
 _Find: TypeAlias = tuple[re.Match[str], Callable[[re.Match[str]], str]]
 
@@ -236,7 +246,7 @@ def _occurrences(value: str, text: str) -> Iterator[re.Match[str]]:
     whole = "(?<![0-9A-Za-z])" * first + words + "(?![0-9A-Za-z])" * last
     if not _COMMONPLACE.fullmatch(value):
         return re.finditer(whole, text, re.IGNORECASE)
-    finds = re.finditer(rf"(?<!\d)(?:{_COMPOUND_NUMBER})|{whole}", text)
+    finds = re.finditer(f"{_COMPOUND}|{whole}", text)
     return (found for found in finds if found[0] == value)
 
 
