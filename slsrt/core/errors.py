@@ -46,7 +46,11 @@ def import_extra(module: str, *, extra: str, needed_for: str) -> ModuleType:
 def _install_command(extra: str) -> str:
     """Name the extra's packages and not slsrt, since on an index that name may be anyone's."""
     from importlib.metadata import requires
+    from importlib.util import find_spec
 
     requirements = (each.partition("; ") for each in requires("slsrt") or ())
     packages = [package for package, _, marker in requirements if marker == f"extra == '{extra}'"]
-    return shlex.join([sys.executable, "-m", "pip", "install", *packages])
+    if find_spec("pip"):
+        return shlex.join([sys.executable, "-m", "pip", "install", *packages])
+    # The environments that uv makes have no pip.
+    return shlex.join(["uv", "pip", "install", "--python", sys.executable, *packages])

@@ -38,13 +38,21 @@ def refusal(start, tmp_path):
     return run
 
 
-def test_a_missing_extra_gives_the_install_command(monkeypatch):
+@pytest.mark.parametrize("has_pip", [True, False])
+def test_a_missing_extra_gives_the_install_command(monkeypatch, tmp_path, has_pip):
+    (tmp_path / "pip.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    if not has_pip:
+        monkeypatch.setitem(sys.modules, "pip", None)
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(SlsrtError) as error, open_launcher("127.0.0.1:1"):
         pass
     command = shlex.split(str(error.value).partition("Run: ")[2])
-    assert command[:4] == [sys.executable, "-m", "pip", "install"]
-    assert [re.match(r"\w+", package)[0] for package in command[4:]] == ["dask", "distributed"]
+    pip = [sys.executable, "-m", "pip", "install"]
+    assert command[:-2] == (
+        pip if has_pip else ["uv", "pip", "install", "--python", sys.executable]
+    )
+    assert [re.match(r"\w+", package)[0] for package in command[-2:]] == ["dask", "distributed"]
 
 
 @pytest.mark.parametrize("listens", [False, True])
