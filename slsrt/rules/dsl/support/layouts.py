@@ -94,11 +94,8 @@ class KeyOrder:
             previous = key
 
     def merged(self) -> list[str]:
-        """If records disagree, keys come as they were first seen."""
-        try:
-            return list(TopologicalSorter(self._earlier).static_order())
-        except CycleError:
-            return list(self._earlier)
+        """Raise `CycleError` if the records disagree."""
+        return list(TopologicalSorter(self._earlier).static_order())
 
 
 class Study(Protocol):
@@ -134,7 +131,14 @@ class LayoutLearner:
             study.add(text, parsed)
             if self.misses_to_ignore <= -_SAMPLES:
                 self.misses_to_ignore = self._wait = self._wait * _WAIT_GROWTH
-                if layout := study.layout():
-                    self.layout, self.credit = layout, _MOST_CREDIT
-                else:
-                    self._study = None
+                self._end_round(study)
+
+    def _end_round(self, study: Study) -> None:
+        try:
+            layout = study.layout()
+        except CycleError:
+            layout = None
+        if layout:
+            self.layout, self.credit = layout, _MOST_CREDIT
+        else:
+            self._study = None
