@@ -116,6 +116,7 @@ class Program(Code):
         self.probe = probe if probe and probe.is_stepwise else None
         """The probe, if it follows every step."""
         self._fans_out = fans_out
+        self._counts_drops = not fans_out
         self._output_sites = 0
         self._hoisted: list[tuple[str, CodeOrigin]] = []
 
@@ -210,11 +211,22 @@ class Program(Code):
         self.line(f"outputs.append({event})")
 
     def drop(self, event: str, site: Site | None) -> None:
-        """Drop the event and leave. `event` is evaluated only for a probe."""
-        self.report("drop", self.constant(site), event)
-        if not self._fans_out:
-            self.line(f"{'if len(outputs) == mark: ' if self._output_sites else ''}dropped += 1")
+        """Drop the event and leave."""
+        self.note_drop(event, site)
         self.leave()
+
+    def note_drop(self, event: str, site: Site | None) -> None:
+        """End a path that drops the event. `event` is evaluated only for a probe."""
+        self.report("drop", self.constant(site), event)
+        self._count_drop()
+
+    @contextmanager
+    def paths_in_turn(self) -> Iterator[None]:
+        """Write paths that the event takes one after another, so none of them may `leave`."""
+        counts_drops, self._counts_drops = self._counts_drops, False
+        yield
+        self._counts_drops = counts_drops
+        self._count_drop()
 
     def leave(self) -> None:
         self.line("return" if self._fans_out else "continue")
@@ -238,6 +250,10 @@ class Program(Code):
         wanted, passed = self.constant(site.wanted), ", ".join((self.constant(site), *arguments))
         call = f"{self.constant(self._any_probe)}.{method}({passed})"
         self.line(f"if {self.may_want(site.wanted)} and ({result}) in {wanted}: {call}")
+
+    def _count_drop(self) -> None:
+        if self._counts_drops:
+            self.line(f"{'if len(outputs) == mark: ' if self._output_sites else ''}dropped += 1")
 
     def _check_time(self, time: Operand) -> None:
         """A quick test passes the usual times, and the rest are looked at with care."""

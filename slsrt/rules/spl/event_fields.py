@@ -65,15 +65,15 @@ class EventFields(Fields):
     def is_borrowed(self) -> bool:
         return not self._state.owned
 
-    def borrow(self) -> None:
-        """Note that `event` is now a dict that others also read, about which nothing is known."""
-        self.forget()
-        self._state.owned, self._json_readers = False, {}
+    def borrow(self, shared: str) -> None:
+        """Go back to the dict that was last flushed, which is in `shared` and which others read."""
+        self._code.line(f"event = {shared}")
+        self._state.owned = False
 
     def flush(self, *wanted: str, keeps_parsed: bool = False) -> None:
         super().flush(*wanted, keeps_parsed=keeps_parsed)
-        for name, (_, value) in self._nullable.items():
+        for name, (text, value) in self._nullable.items():
             self._code.line(f"if {value} is None: del event[{self._code.constant(name)}]")
-        if self._nullable:
-            self._nullable = {}
-            self.forget()
+            if name in self._state.stored:
+                self._state.stored[name] = text
+        self._nullable = {}

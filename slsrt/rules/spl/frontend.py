@@ -113,11 +113,8 @@ class _Builder:
             self._advice.append(ScriptError("unused-dataset", message, name.extent, hint))
 
         splitting = {name for name, declared in instructions().items() if declared.splits}
-        fans_out = any(
-            len(dataset.readers) != 1
-            or any(stage.instruction.key in splitting for stage in dataset.stages)
-            for dataset in root.walk()
-        )
+        stages = (stage for dataset in root.walk() for stage in dataset.stages)
+        fans_out = any(stage.instruction.key in splitting for stage in stages)
         program = Program(self._probe, fans_out=fans_out)
         apply = program.build(lambda: self._write_script(program, root))
         advice = self._warnings()
@@ -162,23 +159,16 @@ class _Builder:
         program = pipeline.program
         pipeline.fields.flush()
         place = program.constant(program.name("dataset"))
-        variables = {term.code: None for term in pipeline.typed.values() if not term.is_constant}
-        passed = ", ".join(("event", *variables))
-        calls, self._is_forked = [], True
-        for reader in dataset.readers:
-            name = program.name("reader")
-            with (
-                program.hoisted_function(name, passed),
-                pipeline.fields.aside(),
-                ExitStack() as blocks,
-            ):
-                pipeline.fields.borrow()
-                self._write_reader(pipeline.fork(blocks), reader)
-            if isinstance(reader, DatasetOutput) or reader.outputs():
-                calls.append(name)
-        for number, name in enumerate(calls):
-            program.report("share", place, str(number))
-            program.line(f"{name}({passed})")
+        shared, numbers, self._is_forked = program.assign("event"), itertools.count(), True
+        with program.paths_in_turn():
+            for reader in dataset.readers:
+                with pipeline.fields.aside(), ExitStack() as blocks:
+                    if isinstance(reader, DatasetOutput) or reader.outputs():
+                        program.report("share", place, str(next(numbers)))
+                    else:  # It is compiled only for its faults.
+                        blocks.enter_context(program.block("if False"))
+                    pipeline.fields.borrow(shared)
+                    self._write_reader(pipeline.fork(blocks), reader)
 
     def _write_fast_path(self, pipeline: Pipeline, dataset: Dataset, done: int) -> None:
         self._may_fork = False  # Each fork doubles the code after it.

@@ -104,6 +104,10 @@ class Pipeline:
         with self.changing_event(), self.program.block(f"if {text} is not None"):
             yield text
 
+    def continue_otherwise(self) -> None:
+        """Run the rest of the pipeline only if the `if` just written was not taken."""
+        self.blocks.enter_context(self.program.block("else"))
+
     def split_into(self, events: str) -> None:
         """Run the rest of the pipeline for each of some new dicts."""
         self.blocks.enter_context(self._each_of(events))

@@ -34,7 +34,8 @@ def where(pipeline: Pipeline, cursor: Cursor) -> None:
         passes = pipeline.evaluate(condition.test, "where dropped the event")
     extent = tokens[0].extent.through(tokens[-1].extent)
     with program.block(f"if not {compiler.watch_branch(passes, extent)}"):
-        program.drop("event", pipeline.step)
+        program.note_drop("event", pipeline.step)
+    pipeline.continue_otherwise()
 
 
 @instruction(

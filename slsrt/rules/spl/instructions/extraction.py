@@ -83,7 +83,7 @@ def _write_fast_path(
         for name, text in added.items():
             fields.add(name, text)
         pipeline.write_rest()
-        program.leave()
+    pipeline.continue_otherwise()
 
 
 @instruction(
