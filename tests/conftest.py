@@ -52,11 +52,17 @@ def dial(monkeypatch):
     return lead_to
 
 
+@pytest.fixture(scope="session")
+def is_cold(request):
+    """When only the main jobs are run, to check other versions, each process does its imports."""
+    return request.config.getoption("markexpr") == "main_job"
+
+
 @pytest.fixture(scope="session", autouse=True)
-def warm_servers(request):
-    """`running_server` forks its server, unless only the main jobs are run, to check versions."""
+def warm_servers(is_cold):
+    """`running_server` forks its server."""
     with pytest.MonkeyPatch.context() as patch:
-        if request.config.getoption("markexpr") != "main_job":
+        if not is_cold:
             patch.setattr(server_process, "_run_module", start_module)
         yield
 
@@ -73,17 +79,17 @@ def suits_a_fork(cwd, input=None, timeout=None, env=os.environ, **others):
 
 
 @pytest.fixture
-def slsrt(tmp_path, request):
+def slsrt(tmp_path, is_cold):
     """Run the real command in `tmp_path`, and check that it shows no traceback of its own.
 
-    It starts from a warm fork, unless the test is marked `main_job` or asks for what a fork
-    cannot give, such as a locale or a terminal. Those get a new interpreter.
+    It starts from a warm fork, unless the test asks for what a fork cannot give, such as a locale
+    or a terminal.
     """
-    is_main_job, python = request.node.get_closest_marker("main_job"), warm_python()
+    python = None if is_cold else warm_python()
 
     def run(*arguments, **options):
         options = {"cwd": tmp_path} | options
-        if is_main_job or not suits_a_fork(**options):
+        if is_cold or not suits_a_fork(**options):
             command = [sys.executable, "-m", "slsrt", *map(str, arguments)]
             done = subprocess.run(command, **{"capture_output": True, "text": True} | options)
         else:

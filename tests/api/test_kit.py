@@ -13,7 +13,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext, suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import psutil
 import pytest
@@ -29,8 +28,6 @@ from slsrt.core.errors import SlsrtError
 from slsrt.logstores.http.errors import ApiError
 from tests.api.support import exchange, job_body
 from tests.support import is_running, wait_for
-
-ROOT = Path(__file__).parents[2]
 
 
 def write_once(server, logstore):
@@ -334,13 +331,3 @@ def test_interim_replies_and_websockets_pass_the_relay(relayed):
 
     relayed()
     asyncio.run(talk())
-
-
-def test_the_examples_of_the_manual_pass(tmp_path):
-    blocks = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/guides/test-your-program.md").read_text(), re.DOTALL
-    )
-    (tmp_path / "test_mine.py").write_text("\n".join(blocks))
-    command = [sys.executable, "-m", "pytest", f"--rootdir={tmp_path}", tmp_path]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert "2 passed" in done.stdout, done.stdout

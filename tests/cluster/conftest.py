@@ -110,9 +110,7 @@ def package(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def python(request, package):
-    """When only the main jobs are run, to check other versions, each process does its imports."""
-    is_cold = request.config.getoption("markexpr") == "main_job"
+def python(package, is_cold):
     with contextlib.closing(python_with(package, () if is_cold else PRELOAD)) as python:
         yield python
 
