@@ -126,7 +126,8 @@ def test_a_dask_worker_that_joins_is_put_to_work(start, cluster, tmp_path):
     command.feed(BLOCKS[0])
     wait_for(cluster.job_processes)
     cluster.add_workers(1)
-    wait_for(lambda: command.feed(BLOCKS[1]) or len(cluster.workers_at_work()) == 3)
+    while len(cluster.workers_at_work()) < 3:
+        command.feed(BLOCKS[1])  # With any pause here, two workers might keep up.
     command.finish(1)
 
 
@@ -147,8 +148,9 @@ def test_a_call_that_swallows_its_cancellation_holds_up_nothing():
 
 def test_only_dask_listens_and_only_on_loopback(running, cluster):
     def listening(process):
-        found = process.net_connections()
-        return {each.laddr.ip for each in found if each.status == psutil.CONN_LISTEN}
+        with contextlib.suppress(psutil.NoSuchProcess):  # An earlier job's may be ending.
+            found = process.net_connections()
+            return {each.laddr.ip for each in found if each.status == psutil.CONN_LISTEN}
 
     command = running()
     assert not any(map(listening, [command, *cluster.descendants()]))
