@@ -6,6 +6,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable
+from typing import BinaryIO
 
 from msgspec import Struct, field
 
@@ -108,25 +109,25 @@ class Collector(Observer[Chunk, Part]):
             self._on_notice(f"worker {worker} is over its memory budget; slowing it")
 
     async def _deliver(self, worker: int, part: Part, outputs: Counter[Destination]) -> None:
-        with part.path.open("rb") as file:
-            part.path.unlink()
+        refusals = {key: why for key in outputs if (why := self._quota.refusal(key))}
+        with part.reading() as file:
             if part.failed_bytes:
                 self._outlet.keep_failed(file.read(part.failed_bytes))
-            sections = {key: file.read(size) for key, size in part.section_bytes.items()}
-        if refusals := {key: why for key in outputs if (why := self._quota.refusal(key))}:
-            sections = self._discard_refused(part, sections, refusals)
-        for destination, lines in sections.items():
-            if lines:
-                await self._outlet.write(destination, lines)
+            source, sizes = file, part.section_bytes
+            if refusals:
+                source, sizes = self._discard_refused(part, file, refusals)
+            for destination, size in sizes.items():
+                if size:
+                    await self._outlet.copy(destination, source, size)
         admitted = {key: count for key, count in outputs.items() if key not in refusals}
         self.delivered_by_worker[worker] += count_delivered(admitted, self._quota.router)
 
     def _discard_refused(
-        self, part: Part, sections: dict[Destination, bytes], refusals: dict[Destination, str]
-    ) -> dict[Destination, bytes]:
-        """Set aside the lines for refused destinations, and return the rest."""
-        lines = {key: io.BytesIO(section) for key, section in sections.items()}
-        kept = {key: bytearray() for key in sections}
+        self, part: Part, file: BinaryIO, refusals: dict[Destination, str]
+    ) -> tuple[BinaryIO, dict[Destination, int]]:
+        """Set aside the lines for refused destinations. Return the rest, with its sizes."""
+        lines = {key: io.BytesIO(file.read(size)) for key, size in part.section_bytes.items()}
+        kept = {key: bytearray() for key in lines}
         records = []
         for destination in part.destinations:
             section = DEFAULT_DESTINATION if self._outlet.interleaved else destination
@@ -141,6 +142,6 @@ class Collector(Observer[Chunk, Part]):
                 self.tally.delivered.pop(destination, None)
             else:
                 kept[section] += line
-        with self._discards.open("ab") as file:
-            file.write(encode_events(records))
-        return {key: bytes(section) for key, section in kept.items()}
+        with self._discards.open("ab") as discards:
+            discards.write(encode_events(records))
+        return io.BytesIO(b"".join(kept.values())), {key: len(rest) for key, rest in kept.items()}

@@ -6,7 +6,7 @@ import secrets
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import msgspec
 
@@ -14,10 +14,12 @@ from slsrt.captures.files import STDIN, list_files
 from slsrt.captures.results import FAILED, OUTPUT, ResultFolder, file_name
 from slsrt.core.errors import OutputError
 from slsrt.core.events import Destination
+from slsrt.core.units import KB
 from slsrt.processes.event_loop import in_thread
 from slsrt.processes.scratch import scratch_folder
 
 _STANDARD_OUTPUT = 1
+_BLOCK_BYTES = 256 * KB  # A block stays in the CPU's cache between its read and its write.
 
 
 class FolderOutlet:
@@ -29,8 +31,10 @@ class FolderOutlet:
         self.scratch = folder.scratch
         self.failed_file: Path | None = folder.path / FAILED
 
-    async def write(self, destination: Destination, lines: bytes) -> None:
-        self._folder.output(destination).write(lines)
+    async def copy(self, destination: Destination, source: BinaryIO, size: int) -> None:
+        output = self._folder.output(destination)
+        for left in range(size, 0, -_BLOCK_BYTES):
+            output.write(source.read(min(left, _BLOCK_BYTES)))
 
     def keep_failed(self, lines: bytes) -> None:
         self._folder.failed.write(lines)
@@ -51,8 +55,8 @@ class PrintingOutlet:
         self.scratch = scratch
         self.failed_file: Path | None = None
 
-    async def write(self, destination: Destination, lines: bytes) -> None:
-        await in_thread(_print, memoryview(lines))
+    async def copy(self, destination: Destination, source: BinaryIO, size: int) -> None:
+        await in_thread(_print, memoryview(source.read(size)))
 
     def keep_failed(self, lines: bytes) -> None:
         if self.failed_file is None:

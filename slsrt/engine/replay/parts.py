@@ -1,10 +1,11 @@
 """The worker's side of a replay: groups come from a chunk, and outputs go to part files."""
 
-import os
-import tempfile
+import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from msgspec import Struct
 
@@ -12,11 +13,14 @@ from slsrt.captures.chunks import Chunk
 from slsrt.captures.results import encode_events
 from slsrt.core.errors import OutputError
 from slsrt.core.events import DEFAULT_DESTINATION, Destination
-from slsrt.core.units import MB
 from slsrt.engine.messages import Lease
 from slsrt.runtime.captured import capture_groups, labelled
 from slsrt.runtime.records import Group, GroupResult
 from slsrt.runtime.tally import Tally
+
+# A part that has been read is left under this name for a worker to write over, which spares the
+# kernel clearing new pages. Whatever lies beyond a part's sections is never read.
+_SPARE = "spare-part"
 
 
 class Part(Struct, frozen=True):
@@ -28,6 +32,17 @@ class Part(Struct, frozen=True):
     """If the part is interleaved, all the outputs are in the default destination's section."""
     destinations: list[Destination]
     """The destination of each output, in order. It is empty if none of them can be refused."""
+
+    @contextmanager
+    def reading(self) -> Iterator[BinaryIO]:
+        """Open the part, which can be read only once."""
+        with self.path.open("rb") as file:
+            yield file
+        spare = self.path.with_name(_SPARE)
+        if spare.exists():
+            self.path.unlink()
+        else:
+            self.path.rename(spare)
 
 
 class CaptureSource:
@@ -58,12 +73,16 @@ class PartSink:
 
     def commit(self, lease: Lease, start: int, stop: int, tally: Tally) -> Part:
         with OutputError.on_os_error(f"cannot write in {self._folder}"):
-            descriptor, path = tempfile.mkstemp(prefix="part-", dir=self._folder)
-            with os.fdopen(descriptor, "wb", buffering=MB) as file:
+            path = self._folder / f"part-{secrets.token_hex(8)}"
+            try:
+                (self._folder / _SPARE).rename(path)
+            except FileNotFoundError:
+                path.touch(0o600)
+            with path.open("r+b") as file:
                 for pieces in (self._failed, *self._sections.values()):
                     file.writelines(pieces)
         part = Part(
-            Path(path),
+            path,
             failed_bytes=sum(map(len, self._failed)),
             section_bytes={key: sum(map(len, pieces)) for key, pieces in self._sections.items()},
             destinations=[] if tally.delivered.keys() <= self._assured else self._destinations,
