@@ -8,14 +8,12 @@ import psutil
 
 
 def wait_for(condition, seconds=60):
-    """Return the condition's first true value. One that is dear to ask is asked less often."""
+    """Return the condition's first true value."""
     deadline = time.monotonic() + seconds
-    while True:
-        started = time.thread_time()
-        if value := condition():
-            return value
+    while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {condition}"
-        time.sleep(min(0.02 + 10 * (time.thread_time() - started), 0.25))
+        time.sleep(0.02)
+    return value
 
 
 def read_jsonl(path):
