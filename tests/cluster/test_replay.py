@@ -153,10 +153,11 @@ def test_only_dask_listens_and_only_on_loopback(running, cluster):
             return {each.laddr.ip for each in found if each.status == psutil.CONN_LISTEN}
 
     command = running()
-    assert not any(map(listening, [command, *cluster.descendants()]))
+    [watched] = command.children()
+    assert not any(map(listening, [command, watched, *cluster.descendants()]))
     for process in (cluster.scheduler, *cluster.workers):
         assert listening(process) == {"127.0.0.1"}
-    assert {each.raddr.ip for each in command.net_connections()} == {"127.0.0.1"}
+    assert {each.raddr.ip for each in watched.net_connections()} == {"127.0.0.1"}
     command.finish(1)
 
 
