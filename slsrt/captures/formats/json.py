@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, filterfalse, repeat
+from operator import contains
 from typing import Any, TypeAlias
 
 import msgspec
@@ -33,7 +34,8 @@ _parse_strings: _Parser = partial(map, _decode_strings)
 _AROUND_TIME_NS = '[]" \n'  # pull_log_dump wraps this number in an array.
 _CONSTANTS = {True: "true", False: "false", None: "null"}
 _NEGATIVE_ZERO = re.compile(rb"-0(?<=[:\s]-0)[\s,}]")  # A leading literal is found soonest.
-_OPENING_BRACE, _CLOSING_BRACE = b"{}"
+_OPENING_BRACE, _CLOSING_BRACE, _BACKSLASH_BYTE = b"{}\\"
+_LONG_VALUE_BYTES = 100
 _FAULTS = (BadRecord, msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 # msgspec refuses two things that real logs hold: the NaN and Infinity that Python writes, and half
@@ -126,15 +128,20 @@ def _parse_nested(texts: list[bytes]) -> list[Event]:
     """Do as `parse_object` for each, but decode all their values at once. JSON holds no NUL."""
     events: list[dict[str, Any]] = list(map(_decode_raw, texts))
     timed = [each for each in events if TIME_NS in each and bytes(each[TIME_NS])[:1] == b"["]
-    joined = b"\0".join(chain.from_iterable(map(dict.values, events))).decode()
+    raws = list(chain.from_iterable(map(dict.values, events)))
+    spelt: Iterable[str]
+    if sum(map(len, texts)) > _LONG_VALUE_BYTES * len(raws):  # `split` looks at each character.
+        spelt = map(str, raws, repeat("utf-8"))
+    else:
+        spelt = b"\0".join(raws).decode().split("\0")
     values: Iterator[str]
-    if "\\" in joined:
+    if any(map(contains, texts, repeat(_BACKSLASH_BYTE))):
         values = (
             _unescaped(value) if "\\" in value and value[0] == '"' else value.strip('"')
-            for value in joined.split("\0")
+            for value in spelt
         )
     else:
-        values = map(str.strip, joined.split("\0"), repeat('"'))
+        values = map(str.strip, spelt, repeat('"'))
     for event in events:
         event.update(zip(event, values))  # noqa: B905 (each takes only its own values)
     for event in timed:

@@ -228,7 +228,7 @@ def _extractor(
         text, layout = event.get(only_source, ""), learner.layout
         if layout and (found := layout.regex.fullmatch(text)):
             learner.credit += 1
-            layout.write(found, event)
+            layout.write(found.groups(), event)
         elif text:
             extract(event)
             learner.misses_to_ignore -= 1

@@ -1,6 +1,5 @@
 """Structured data functions."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ from slsrt.rules.codegen.operands import NONE, Operand
 from slsrt.rules.dsl.declarations.parameters import PresentText
 from slsrt.rules.dsl.declarations.registry import function
 from slsrt.rules.dsl.generate.expressions import ExpressionWriter
-from slsrt.rules.dsl.support.json_paths import Jmes, parse_json, plain_steps
+from slsrt.rules.dsl.support.json_paths import Jmes, MatchedItem, parse_json, plain_steps
 from slsrt.rules.dsl.tree import Expression, fixed_values, unconverted
 from slsrt.rules.limits import NESTING_DEPTH
 
@@ -84,7 +83,7 @@ def json_parse(value: Any, default: Any = None, restrict: bool = False) -> Any:
 def _document(value: object) -> Any:
     if value is None:
         raise ValueError("expected JSON, not None; is a field missing?")
-    return parse_json(value) if isinstance(value, (str, bytes, re.Match)) else value
+    return parse_json(value) if isinstance(value, (str, bytes, MatchedItem)) else value
 
 
 @function(

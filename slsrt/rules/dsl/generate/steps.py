@@ -1,6 +1,5 @@
 """Generating steps: the order in which they run, and where each event ends up."""
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, TypeAlias
@@ -13,7 +12,9 @@ from slsrt.rules.dsl.declarations.registry import ControlFlow
 from slsrt.rules.dsl.generate.expressions import ExpressionWriter, FieldReads
 from slsrt.rules.dsl.generate.key_maps import write_key_map, write_search_map, write_with_mode
 from slsrt.rules.dsl.generate.lookup_tables import table_of_step
+from slsrt.rules.dsl.support.expanding_split import ExpandingSplit
 from slsrt.rules.dsl.support.expansion import Expansion
+from slsrt.rules.dsl.support.json_paths import MatchedItem, is_path
 from slsrt.rules.dsl.support.lookups import KeyMap, SearchMap
 from slsrt.rules.dsl.support.modes import MODES, assign
 from slsrt.rules.dsl.support.splitting import FieldSplit, item_text
@@ -39,24 +40,49 @@ class StepWriter:
         self._forks_left = 0 if program.probe else _MOST_FORKS
         self._declined_fork: tree.Step | None = None
         """This step was announced for a fork, and is now to be written plainly."""
-        self._expansions: dict[tree.Step, Expansion] = {}
-        """For a split, this is the next step, if that expands its items."""
+        self._expanding_splits: dict[str, ExpandingSplit] = {}
+        """The key is the function that follows the split."""
 
     def write_rule(self, rule: tree.Block) -> None:
         self._to_the_end(_flatten(rule), None)
 
     def _to_the_end(self, steps: Sequence[tree.Step], ending: _Ending) -> None:
         """What follows a split is a function, which each piece is passed to."""
-        for split, step in itertools.pairwise(steps):
-            action = step.prepared if isinstance(step, tree.Call) else None
-            if isinstance(action, Expansion) and action.source == self._left_parsed_by(split):
-                self._expansions[split] = action
         start, function = 0, None
         for end in [*(i + 1 for i, step in enumerate(steps) if _splits(step)), None]:
             following = self._program.name("rest") if end else None
+            if end and following and (both := self._expanding_split(*steps[end - 1 : end + 1])):
+                self._expanding_splits[following] = both
             with self._function(function, steps[start - 1]) if function else nullcontext():
+                if function in self._expanding_splits:
+                    self._finish_expanding(steps[start])
+                    start += 1
                 self._run(steps[start:end], following or ending)
             start, function = end or 0, following
+
+    def _expanding_split(
+        self, first: tree.Step, second: tree.Step | None = None
+    ) -> ExpandingSplit | None:
+        """Join a split to the expansion of its items, unless a probe looks between the two."""
+        if not (isinstance(first, tree.Call) and isinstance(second, tree.Call)):
+            return None
+        split, expansion = first.prepared, second.prepared
+        if not isinstance(expansion, Expansion) or expansion.source != self._left_parsed_by(first):
+            return None
+        if self._sites.at(SiteKind.STEP, second.span) or not is_path(split.select):
+            return None
+        return ExpandingSplit(split, expansion)
+
+    def _finish_expanding(self, step: tree.Step) -> None:
+        """Write the second step of an `ExpandingSplit`, for the pieces that it left alone."""
+        assert isinstance(step, tree.Call)
+        program = self._program
+        with program.at(step.span.line, step.builtin.name):
+            self._announce(step)
+            item = self._fields.read_parsed(step.prepared.source)
+            is_done = f"type({item}) is {program.constant(MatchedItem)}"
+            action = f"None if {is_done} else {self._expressions.closure(step)}(event)"
+            self._expressions.act(action, takes_parsed=True)
 
     @contextmanager
     def _function(self, name: str, split: tree.Step) -> Iterator[None]:
@@ -231,11 +257,14 @@ class StepWriter:
 
     def _split(self, call: tree.Call, site: Site | None, ending: _Ending) -> None:
         program = self._program
-        split = self._expressions.closure(call)
-        self._fields.flush()
-        options = f", True, {program.constant(self._expansions.get(call))}"
-        pieces = program.assign(f"{split}(event{options if self._left_parsed_by(call) else ''})")
         assert ending
+        if both := self._expanding_splits.get(ending):
+            split = f"{program.constant(both.pieces)}(event)"
+        else:
+            keeps_parsed = ", True" if self._left_parsed_by(call) else ""
+            split = f"{self._expressions.closure(call)}(event{keeps_parsed})"
+        self._fields.flush()
+        pieces = program.assign(split)
         with program.block(f"if type({pieces}) is not str"):
             if program.probe:
                 with program.block(f"if not {pieces}"):

@@ -1,6 +1,5 @@
 """Making a field of each leaf of a field's JSON."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,12 +26,11 @@ class Expansion:
     def __call__(self, event: Event) -> str | None:
         value: Any = event.get(self.source)
         learner = self.learner
-        if layout := learner.layout:
-            found = layout.regex.fullmatch(value) if type(value) is str else value
-            if type(found) is re.Match and found.re is layout.regex:
-                learner.credit += 1
-                layout.write(found, event)
-                return None
+        layout = learner.layout
+        if layout and type(value) is str and (found := layout.regex.fullmatch(value)):
+            learner.credit += 1
+            layout.write(found.groups(), event)
+            return None
         if value is None:
             return None
         try:

@@ -6,7 +6,7 @@ visiting each leaf, and turning numbers back into text.
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any
@@ -15,14 +15,7 @@ import msgspec
 
 from slsrt.rules.dsl.support.flattening import Container
 from slsrt.rules.dsl.support.json_paths import unescaped
-from slsrt.rules.dsl.support.layouts import (
-    MOST_PARTS,
-    Group,
-    KeyOrder,
-    Layout,
-    layout_of,
-    repeat_for,
-)
+from slsrt.rules.dsl.support.layouts import MOST_PARTS, Groups, KeyOrder, Layout, repeat_for
 from slsrt.rules.dsl.support.modes import WriteMode
 
 _DEEPEST = 8
@@ -89,9 +82,9 @@ class JsonStudy:
         if len(self._parts) >= MOST_PARTS or self._saving <= len(self._parts) * self._documents:
             return None
         writer = _RegexWriter(is_spaced=self._is_spaced)
-        regex = writer.object(self._root)
+        regex = writer.object(self._root, is_sure=True)
         names = [name for part in self._parts for name in set(part.names.values()) if name]
-        return layout_of(regex, writer.groups, self._mode, has_rivals=len(set(names)) < len(names))
+        return Layout(regex, writer.groups, self._mode, has_rivals=len(set(names)) < len(names))
 
     def _merge(self, whole: _Part, container: Any, place: Container, levels: int) -> None:
         name = None
@@ -144,48 +137,44 @@ class _RegexWriter:
     def __init__(self, *, is_spaced: bool) -> None:
         self._comma, self._colon = (", ", ": ") if is_spaced else (",", ":")
         self._finish_json = None if is_spaced else with_spaces
-        self.groups: list[Group] = []
+        self.groups = Groups()
 
-    def object(self, whole: _Part) -> str:
+    def object(self, whole: _Part, *, is_sure: bool) -> str:
+        """`is_sure` says that every match has this object."""
         regex, comma = "", ""
         for key in whole.order.merged():
-            member = f'{comma}"{re.escape(key)}"{self._colon}{self._value(whole.members[key])}'
-            if key in whole.order.optional:
-                regex += f"(?>{member}|)"
-                comma = comma or rf"(?:(?<=\{{)|(?<!\{{){self._comma})"
-            else:
-                regex, comma = regex + member, self._comma
+            is_optional = key in whole.order.optional
+            value = self._value(whole.members[key], is_sure=is_sure and not is_optional)
+            regex += whole.order.member(key, f'{comma}"{re.escape(key)}"{self._colon}{value}')
+            # After optional members alone, there is a comma only if one of them is there.
+            unless_first = rf"(?:(?<=\{{)|(?<!\{{){self._comma})"
+            comma = (comma or unless_first) if is_optional else self._comma
         return rf"\{{{regex}\}}"
 
     def _array(self, whole: _Part) -> str:
         items = (
-            rf"(?>{self._comma if index else ''}{self._value(part)}|(?=\]))"
+            rf"(?>{self._comma if index else ''}{self._value(part, is_sure=False)}|(?=\]))"
             for index, part in enumerate(whole.items)
         )
         return rf"\[{''.join(items)}\]"
 
-    def _value(self, part: _Part) -> str:
-        names, choices = part.names, []
+    def _value(self, part: _Part, *, is_sure: bool) -> str:
+        names, capture, choices = part.names, self.groups.capture, []
         if str in names:
             text = f"{_PLAIN_CHARACTER}{repeat_for(part.longest_text)}+"
             if escapes := part.most_escapes:
                 text += f"(?:{_ESCAPE}{text}){{0,{2 * escapes + _SPARE_ESCAPES}}}+"
-            choices.append(f'"{self._group(names[str], text, unescaped if escapes else None)}"')
+            choices.append(f'"{capture(names[str], text, unescaped if escapes else None)}"')
         if unquoted := [kind for kind in _UNQUOTED if kind in names]:
             spellings = "|".join(_UNQUOTED[kind] for kind in unquoted)
-            choices.append(self._group(names[unquoted[0]], spellings))
+            is_alone = len(unquoted) == len(names)
+            choices.append(capture(names[unquoted[0]], spellings, is_sure=is_sure and is_alone))
         if NoneType in names:
-            choices.append(f"null{self._group(names[NoneType], '')}")
-        for kind, write in (dict, self.object), (list, self._array):
-            if kind in names:
-                # One with a name is left unexpanded, so no group lies inside it.
-                choices.append(self._group(names[kind], write(part), self._finish_json))
+            choices.append(f"null{capture(names[NoneType], '')}")
+        # A container with a name is left unexpanded, so no group lies inside it.
+        if dict in names:
+            members = self.object(part, is_sure=is_sure and len(names) == 1)
+            choices.append(capture(names[dict], members, self._finish_json))
+        if list in names:
+            choices.append(capture(names[list], self._array(part), self._finish_json))
         return f"(?:{'|'.join(choices)})" if choices else "(?!)"
-
-    def _group(
-        self, name: str | None, regex: str, finish: Callable[[str], str] | None = None
-    ) -> str:
-        if not name:
-            return f"(?:{regex})"
-        self.groups.append(Group(name, finish))
-        return f"({regex})"

@@ -15,8 +15,15 @@ from slsrt.rules.dsl.declarations.values import to_text
 from slsrt.rules.limits import NESTING_DEPTH
 
 Selector: TypeAlias = Callable[[Any], Any]
-JsonSource: TypeAlias = str | bytes | re.Match[str]
-"""A match stands for an item of a split, whose text has yet to be needed."""
+
+
+class MatchedItem(msgspec.Struct, gc=False):
+    """An item of a split that has been expanded without a parse. `text` is as it was spelt."""
+
+    text: str
+
+
+JsonSource: TypeAlias = str | bytes | MatchedItem
 
 # How many copies of its input an expression may make. Each `[@, @] |` doubles them.
 JMES_COPIES = 10_000
@@ -65,7 +72,7 @@ def _may_be_too_deep(text: str) -> bool:
 
 def _parse(text: JsonSource) -> Any:
     if not isinstance(text, str):
-        text = text.decode() if isinstance(text, bytes) else text[0]
+        text = text.decode() if isinstance(text, bytes) else text.text
     try:
         try:
             value = _decode(text)
@@ -141,7 +148,7 @@ def only_selects(selector: Selector) -> bool:
     return not isinstance(selector, _Query) or selector.only_selects
 
 
-def is_path(selector: Selector) -> bool:
+def is_path(selector: Selector | None) -> bool:
     """Whether it only selects, and does so without looking into what it gives."""
     return not isinstance(selector, _Query)
 

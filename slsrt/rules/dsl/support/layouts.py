@@ -9,14 +9,13 @@ import re
 import threading
 from collections.abc import Callable, Collection, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, NamedTuple, Protocol
-
-from msgspec import Struct
+from typing import Any, NamedTuple, Protocol, cast
 
 from slsrt.core.events import Event
 from slsrt.rules.codegen.code import Code
 from slsrt.rules.dsl.support.modes import WriteMode
 
+FILENAME = "<layout>"
 MOST_PARTS = 200
 """A layout with more would be slow to compile."""
 
@@ -31,43 +30,72 @@ _SPARE_CHARACTERS = 32
 _MOST_CHARACTERS = 400
 
 
-class Layout(Struct, frozen=True):
-    regex: re.Pattern[str]
-    write: Callable[[re.Match[str], Event], None]
-    """Sets the fields of a match."""
-
-
 class Group(NamedTuple):
     """A group of a layout. It is None in a match whose record lacks the field."""
 
     name: str
-    finish: Callable[[str], str] | None = None
+    finish: Callable[[str], str] | None
     """Gives the field's text, if that is not the group's own."""
+    is_sure: bool
+    """Whether every match has some text for it."""
 
 
-def layout_of(regex: str, groups: Sequence[Group], mode: WriteMode, *, has_rivals: bool) -> Layout:
-    """With `has_rivals`, a record may have two values for one field, of which the later counts."""
-    code, names = Code(), [group.name for group in groups]
-    texts = [code.name() for _ in groups]
-    all_texts = f"({''.join(f'{text}, ' for text in texts)})"
+class Groups(list[Group]):
+    """The groups of a regex that is being written, from left to right."""
 
-    def write_by_mode(event: Event, found: tuple[str | None, ...]) -> None:
-        fields = {name: text for name, text in zip(names, found, strict=True) if text is not None}
-        mode.write_all(event, fields.items())
+    def capture(
+        self,
+        name: str | None,
+        regex: str,
+        finish: Callable[[str], str] | None = None,
+        *,
+        is_sure: bool = False,
+    ) -> str:
+        """Return `regex` as a group for the field `name`. Without a name, its text is lost."""
+        if not name:
+            return f"(?:{regex})"
+        self.append(Group(name, finish, is_sure))
+        return f"({regex})"
 
-    # The mode matters only to a field that is already there, and perhaps to an empty value.
-    is_plain = f"{code.constant(frozenset(names).isdisjoint)}(event)"
-    if has_rivals or not mode.skips_empty_value:
-        is_plain += f" and '' not in {all_texts}"
-    with code.block("def write(found, event)"):
-        code.line(f"{all_texts} = found.groups()")
-        for group, text in zip(groups, texts, strict=True):
+    def finish(self, code: Code, texts: Sequence[str]) -> None:
+        """Write code that turns the text of each group, in a variable, into that of its field."""
+        for group, text in zip(self, texts, strict=True):
             if group.finish:
                 code.line(f"{text} = {text} and {code.constant(group.finish)}({text})")
-        code.line(f"if not ({is_plain}): return {code.constant(write_by_mode)}(event, {all_texts})")
-        for name, text in zip(names, texts, strict=True):
-            code.line(f"if {text}: event[{code.constant(name)}] = {text}")
-    return Layout(re.compile(regex), code.run("<layout>")["write"])
+
+
+class Layout:
+    def __init__(self, regex: str, groups: Groups, mode: WriteMode, *, has_rivals: bool) -> None:
+        """With `has_rivals`, a record may have two values for a field. The later one counts."""
+        self.regex = re.compile(regex)
+        self.groups = groups
+        self.mode = mode
+        self.has_rivals = has_rivals
+        self.names = frozenset(group.name for group in groups)
+        self.write = self._writer()
+        """Sets the fields of a match, given its groups."""
+
+    def _writer(self) -> Callable[[Sequence[str | None], Event], None]:
+        code, mode, names = Code(), self.mode, [group.name for group in self.groups]
+        texts = [code.name() for _ in names]
+        all_texts = f"({''.join(f'{text}, ' for text in texts)})"
+
+        def by_mode(found: Sequence[str | None], event: Event) -> None:
+            pairs = zip(names, found, strict=True)
+            mode.write_all(event, {name: text for name, text in pairs if text is not None}.items())
+
+        # The mode matters only to a field that is already there, and perhaps to an empty value.
+        is_plain = f"{code.constant(self.names.isdisjoint)}(event)"
+        if self.has_rivals or not mode.skips_empty_value:
+            is_plain += f" and '' not in {all_texts}"
+        with code.block("def write(found, event)"):
+            code.line(f"{all_texts} = found")
+            self.groups.finish(code, texts)
+            code.line(f"if not ({is_plain}): return {code.constant(by_mode)}({all_texts}, event)")
+            for group, text in zip(self.groups, texts, strict=True):
+                store = f"event[{code.constant(group.name)}] = {text}"
+                code.line(store if group.is_sure else f"if {text}: {store}")
+        return cast(Callable[[Sequence[str | None], Event], None], code.run(FILENAME)["write"])
 
 
 def repeat_for(longest: int) -> str:
@@ -92,6 +120,10 @@ class KeyOrder:
             if previous is not None and previous not in earlier:
                 earlier.append(previous)
             previous = key
+
+    def member(self, key: str, regex: str) -> str:
+        """Let a record lack what `regex` matches, if some have lacked the key."""
+        return f"(?>{regex}|)" if key in self.optional else regex
 
     def merged(self) -> list[str]:
         """Raise `CycleError` if the records disagree."""

@@ -10,14 +10,7 @@ from dataclasses import dataclass, field
 from itertools import compress
 from typing import NamedTuple
 
-from slsrt.rules.dsl.support.layouts import (
-    MOST_PARTS,
-    Group,
-    KeyOrder,
-    Layout,
-    layout_of,
-    repeat_for,
-)
+from slsrt.rules.dsl.support.layouts import MOST_PARTS, Groups, KeyOrder, Layout, repeat_for
 from slsrt.rules.dsl.support.modes import WriteMode
 
 _MARKS = frozenset("!\"#$&'()*+,/:;<=>?@[]^`{|}")
@@ -106,19 +99,16 @@ class PairStudy:
         most = min(_MOST_PAIRS_FOR_EACH * self._pairs_seen / self._lines, MOST_PARTS)
         if not 0 < len(self._pairs) < most:
             return None
-        regex, groups, sign = "", list[Group](), self._syntax.sign
+        regex, groups, sign = "", Groups(), self._syntax.sign
         for key in self._order.merged():
             pair, name = self._pairs[key], self._names[key]
             choices = []
             for value in filter(pair.values.__contains__, self._syntax.values):
-                text = value.text
-                if name and text:
-                    groups.append(Group(name, value.finish))
-                    text = f"({text})"
+                text = value.text and groups.capture(name, value.text, value.finish)
                 choices.append(f"{value.before}{text}{value.after}")
             member = f"{self._gap(pair)}{re.escape(key)}{sign}(?:{'|'.join(choices)})"
-            regex += f"(?>{member}|)" if key in self._order.optional else member
-        return layout_of(f"{regex}[^{sign}]*+", groups, self._mode, has_rivals=False)
+            regex += self._order.member(key, member)
+        return Layout(f"{regex}[^{sign}]*+", groups, self._mode, has_rivals=False)
 
     def _gap(self, pair: _Pair) -> str:
         sign, _, before_key, _ = self._syntax
