@@ -191,9 +191,10 @@ class Fields:
             self._code.line("event = event.copy()")
             self._state.owned = True
 
-    def forget(self) -> None:
-        """Note that `event` is now a dict of ours about whose fields nothing is known."""
-        self._state = _State(owned=True, parsed=self._state.parsed)
+    def forget(self, may_change: Callable[[str], bool] = lambda _: True) -> None:
+        """Note that `event` is now a dict of ours, in which nothing is known of these fields."""
+        stored = {name: text for name, text in self._state.stored.items() if not may_change(name)}
+        self._state = _State(owned=True, stored=stored, parsed=self._state.parsed)
 
     def reset(self) -> None:
         """Note that `event` is now another dict of ours, which holds only text."""
@@ -265,8 +266,11 @@ class Fields:
             if not state.owned:
                 code.line("event = event.copy()")
             for name in state.removed:
-                if state.stored.get(name, NONE).is_always(str):
+                held = state.stored.get(name, NONE)
+                if held.is_always(str):
                     code.line(f"del event[{code.constant(name)}]")
+                elif held.type is str and held.code.isidentifier():
+                    code.line(f"if {held} is not None: del event[{code.constant(name)}]")
                 else:
                     code.line(f"event.pop({code.constant(name)}, None)")
         for name, text in texts.items():

@@ -38,6 +38,13 @@ class EventFields(Fields):
     def read(self, name: str) -> Operand:
         return self._nullable[name].text if name in self._nullable else super().read(name)
 
+    def peek(self, name: str) -> str:
+        """Return code that reads a field here and now, for a value that is seldom needed."""
+        state = self._state
+        if name in state.written or name in state.stored or state.hides(name):
+            return self.read(name).code
+        return f"event.get({self._code.constant(name)})"
+
     def set(self, name: str, text: Operand, value: str | None = None) -> None:
         """If the text is written from a value of another type, `value` holds that."""
         if name in self._nullable:

@@ -91,18 +91,11 @@ class Pipeline:
         return self.program.assign(self.fields.read(source.text).code)
 
     @contextmanager
-    def changing_event(self) -> Iterator[None]:
-        """Write code that may do anything to the dict in `event`."""
+    def changing_event(self, may_change: Callable[[str], bool]) -> Iterator[None]:
+        """Write code that may set or remove these fields of the dict in `event`."""
         self.fields.own()
         yield
-        self.fields.forget()
-
-    @contextmanager
-    def extracting_from(self, source: Token) -> Iterator[str]:
-        """Write a block that may change the event, and runs if a field has text."""
-        text = self.source_text(source)
-        with self.changing_event(), self.program.block(f"if {text} is not None"):
-            yield text
+        self.fields.forget(may_change)
 
     def continue_otherwise(self) -> None:
         """Run the rest of the pipeline only if the `if` just written was not taken."""

@@ -158,9 +158,14 @@ def split(text: str, separator: str, limit: int | None = None) -> list[str]:
 
 
 def _inline_split_part(_compiler: Compiler, _text: Term, separator: Term, index: Term) -> Inline:
-    if separator.is_constant and separator.constant and index.constant == 1:
+    if (
+        not (separator.is_constant and separator.constant and index.is_constant)
+        or index.constant < 1
+    ):
+        return Inline("{t}[{2} - 1]", "{1} and 0 < {2} <= len({t} := {0}.split({1}, {2}))")
+    if index.constant == 1:
         return Inline("{0}.partition({1})[0]")
-    return Inline("{t}[{2} - 1]", "{1} and 0 < {2} <= len({t} := {0}.split({1}, {2}))")
+    return Inline("{t}[{2} - 1]", "len({t} := {0}.split({1}, {2})) >= {2}")
 
 
 @function(

@@ -56,7 +56,7 @@ def parse_regexp(pipeline: Pipeline, cursor: Cursor) -> None:
     targets_by_group = [names.get(number + 1) for number in range(regex.groups)]
     _write_fast_path(pipeline, source.text, found, f"{found}.groups('')", targets_by_group)
     places = [_place(pipeline, name) for name in targets_by_group]
-    with pipeline.changing_event(), program.block(f"if {found}"):
+    with pipeline.changing_event(targets_by_group.__contains__), program.block(f"if {found}"):
         program.line(f"[{', '.join(places)}] = {found}.groups('')")
 
 
@@ -121,7 +121,7 @@ def parse_csv(
     text = pipeline.source_text(source)
     values = program.assign(f"() if {text} is None else {program.constant(split)}({text})")
     _write_fast_path(pipeline, source.text, f"len({values}) == {len(names)}", values, names)
-    with pipeline.changing_event(), program.block(f"if {values}"):
+    with pipeline.changing_event(names.__contains__), program.block(f"if {values}"):
         with program.block(f"if len({values}) == {len(names)}"):
             program.line(f"[{', '.join(_place(pipeline, name) for name in names)}] = {values}")
         with program.block("else"):
@@ -274,7 +274,11 @@ def _set_pairs(
         raise ScriptError("invalid-argument", f"-mode is {' or '.join(_MODES)}", mode.extent)
     program = pipeline.program
     unwanted = {prefix, *(name for name in pipeline.protected if name.startswith(prefix))}
-    with pipeline.extracting_from(source) as text:
+    text = pipeline.source_text(source)
+    with (
+        pipeline.changing_event(lambda name: name.startswith(prefix) and name not in unwanted),
+        program.block(f"if {text} is not None"),
+    ):
         found = program.assign(f"{program.constant(pairs)}({text})")
         for name in map(program.constant, sorted(unwanted)):
             program.line(f"if {name} in {found}: del {found}[{name}]")

@@ -71,7 +71,7 @@ def project_away(pipeline: Pipeline, cursor: Cursor, *, wildcard: bool = False) 
     pipeline.base.note_fields_removed(lambda name: not keeps(name), names[-1].extent)
     if wildcard:
         unwanted = pipeline.program.constant(functools.partial(itertools.filterfalse, keeps))
-        with pipeline.changing_event():
+        with pipeline.changing_event(lambda name: not keeps(name)):
             pipeline.program.line(f"for name in [*{unwanted}(event)]: del event[name]")
     else:
         for name in patterns:
@@ -142,7 +142,7 @@ def _rename(
         present = typed.get(name)
         if present and present.type != (term.type if term else VARCHAR):
             continue
-        either = program.assign(f"{fields.read(name)} if {text} is None else {text}")
+        either = program.assign(f"{fields.peek(name)} if {text} is None else {text}")
         fields.set(name, Operand(either, str, optional=True))
         if term and present:
             value = program.assign(f"{present.value} if {text} is None else {term.value}")
@@ -191,7 +191,7 @@ def pack_fields(
         check_size(len(packed), "the packed object")
         event[target] = packed
 
-    with pipeline.changing_event():
+    with pipeline.changing_event(lambda name: name == target or is_packed(name)):
         pipeline.program.line(f"{pipeline.program.constant(pack)}(event)")
 
 
