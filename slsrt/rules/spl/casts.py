@@ -10,7 +10,6 @@ from types import GenericAlias
 from typing import Annotated, Any, TypeAlias
 
 import msgspec
-from msgspec import Raw
 
 from slsrt.core.signatures import Type
 from slsrt.rules.limits import VALUE_BYTES, check_size
@@ -192,6 +191,8 @@ _INLINE_CASTS = {
     (BOOLEAN, VARCHAR): Inline("('true' if {0} else 'false')"),
 }
 _INLINE_CASTS |= {(JSON, kind): _INLINE_CASTS[VARCHAR, kind] for kind in (BIGINT, INTEGER, DOUBLE)}
+# A container of mixed types is read twice, so this many after it go straight to the second way.
+_PAUSE_AFTER_MIXED = 7
 # msgspec reads a value of these types just as a cast does.
 _NATIVE: dict[Type, Any] = {
     VARCHAR: str,
@@ -273,7 +274,7 @@ def _from_json(target: Type) -> Converter:
         def read_scalar(value: str) -> Any:
             if value[0] in "[{":
                 raise EvaluationError(mismatch)
-            text = jsontext.field_text(Raw(value))
+            text = jsontext.unquoted(value)
             if text is None:
                 return None
             if value[0] == '"' or not is_numeric:
@@ -316,11 +317,17 @@ def _container_reader(target: Type, mismatch: str) -> Converter:
         else GenericAlias(list, element | None)
     )
     decode = msgspec.json.Decoder(container).decode
+    pause = 0
 
     def read_alike(value: str) -> Any:
+        nonlocal pause
+        if pause > 0:
+            pause -= 1
+            return read_container(value)
         try:
             return decode(value)
         except msgspec.DecodeError:
+            pause = _PAUSE_AFTER_MIXED
             return read_container(value)
 
     return read_alike

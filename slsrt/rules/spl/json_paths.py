@@ -25,6 +25,7 @@ _MOST_STEPS = 16
 _INDEXES = [str(index) for index in range(16)]
 # A struct's field cannot be named with a character that JSON escapes.
 _is_field_name = re.compile(r'[^"\\\x00-\x1f]+').fullmatch
+_is_number = re.compile("-?[0-9]+").fullmatch
 
 
 class Form(Enum):
@@ -37,7 +38,9 @@ class Form(Enum):
     """As `TEXT`, but an int may stand for its text."""
 
 
-def can_read(path: JsonPath) -> bool:
+def can_read(path: JsonPath, form: Form) -> bool:
+    if form is Form.JSON and any(key not in _INDEXES and _is_number(key) for key in path):
+        return False  # It is probably in an array, which would not fit the struct.
     return 0 < len(path) <= _MOST_STEPS and all(map(_is_field_name, path))
 
 

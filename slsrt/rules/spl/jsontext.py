@@ -162,5 +162,12 @@ def field_text(value: Raw) -> str | None:
     return None if first == "n" else text
 
 
+def unquoted(scalar: str) -> str | None:
+    """As `field_text`, for the JSON of a scalar."""
+    if scalar[0] == '"':
+        return _decode_string(scalar) if "\\" in scalar else scalar[1:-1]
+    return None if scalar == "null" else scalar
+
+
 def encode(value: str | list[str] | dict[str, str]) -> str:
     return msgspec.json.encode(value).decode()

@@ -47,7 +47,7 @@ def json_format(value: str) -> str:
 
 def _inline_extract(form: Form, compiler: Compiler, document: Term, path: Term) -> Inline | None:
     """The first call that an event reaches reads the values for all the calls on that field."""
-    if not (path.is_constant and can_read(path.constant)):
+    if not (path.is_constant and can_read(path.constant, form)):
         return None
     if document.is_field:
         values, reader = compiler.fields.json_reader(document.code, path.constant)
