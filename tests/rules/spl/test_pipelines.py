@@ -176,3 +176,12 @@ def test_input_events_are_never_changed(script):
     before = dict(event)
     slsrt.compile_rule(script, "spl").apply([event], Outcome())
     assert event == before
+
+
+def test_an_event_is_dropped_once_however_deeply_datasets_fork():
+    script = ".let d0 = *;"
+    for n in range(15):
+        script += f".let d{n + 1} = $d{n} | where length(a) > {n};"
+    script += "".join(f"$d{n} | where a <> 'no';" for n in range(1, 16))
+    result = run(script, {"a": ""}, {"a": "no"}, {"a": "yes"}, {"a": "y" * 20})
+    assert (result.dropped, len(result.outputs)) == (2, 3 + 15)
