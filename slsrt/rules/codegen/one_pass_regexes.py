@@ -104,11 +104,17 @@ class OnePassRegex:
 
 
 def rewrite(
-    source: str, *, for_ascii: bool, whole: bool = False, may_backtrack: bool = False
+    source: str,
+    *,
+    for_ascii: bool,
+    whole: bool = False,
+    may_backtrack: bool = False,
+    once_per_place: bool = False,
 ) -> OnePassRegex | None:
     """Return None if the pattern, in `re`'s syntax, is not plain or needs to backtrack.
 
     With `for_ascii` the result is only for ASCII text, and with `whole` only for `fullmatch`.
+    With `once_per_place`, an empty match is not followed by a longer one from the same place.
     """
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -119,6 +125,8 @@ def rewrite(
         rewritten, attempt = _Rewriter(parsed.state, for_ascii, may_backtrack).sequence(
             parsed, Attempt(can_fail=whole)
         )
+        if once_per_place and not parsed.getwidth()[0]:
+            rewritten = _parser.SubPattern(parsed.state, [(op.ATOMIC_GROUP, rewritten)])
         pattern = _compiler.compile(rewritten, re.ASCII)
     except (_NotPlainError, re.error, ValueError, OverflowError, RecursionError):
         return None

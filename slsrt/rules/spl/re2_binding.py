@@ -6,7 +6,7 @@ So ASCII text, in which the two are the same, is passed as bytes.
 import functools
 import time
 import timeit
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
 
 from slsrt.rules.spl.errors import EvaluationError
@@ -60,12 +60,18 @@ class Re2Pattern:
         return _AsciiMatch(found) if found and is_ascii else found
 
     def find_all(self, text: str) -> Iterator[Match]:
-        """As in RE2's own replacing, an empty match may not touch the match before it."""
-        is_ascii, end = text.isascii(), -1
-        for found in self._compiled.finditer(text.encode() if is_ascii else text):
-            if (new_end := found.end()) > end:
-                end = new_end
-                yield _AsciiMatch(found) if is_ascii else found
+        if text.isascii():
+            return map(_AsciiMatch, advancing(self._compiled.finditer(text.encode())))
+        return advancing(self._compiled.finditer(text))
+
+
+def advancing(matches: Iterable[Any]) -> Iterator[Match]:
+    """As in RE2's own replacing, an empty match may not touch the match before it."""
+    end = -1
+    for found in matches:
+        if (new_end := found.end()) > end:
+            end = new_end
+            yield found
 
 
 @functools.cache

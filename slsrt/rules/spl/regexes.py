@@ -14,8 +14,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from slsrt.rules.codegen.fillers import Filler
 from slsrt.rules.codegen.one_pass_regexes import OnePassRegex, rewrite
-from slsrt.rules.spl.re2_binding import Match, Re2Pattern, call_nanoseconds
+from slsrt.rules.spl.re2_binding import Match, Re2Pattern, advancing, call_nanoseconds
 from slsrt.rules.spl.re_syntax import translate
 from slsrt.rules.spl.regex_costs import (
     ANY_LENGTH,
@@ -53,6 +54,8 @@ class Regex:
     quick_length: int = -1
     fills_groups: bool = False
     """Whether every group is known to take part in every match."""
+    is_watched: bool = False
+    """Whether a probe hears of each search, so that none may be left out."""
 
     def group_number(self, group: int | str) -> int:
         return group if isinstance(group, int) else self.group_names.get(group, -1)
@@ -69,7 +72,7 @@ class Regex:
             search(text)
             return self.find_all(text)
 
-        return replace(self, search=search, find_all=find_all, quick=None)
+        return replace(self, search=search, find_all=find_all, quick=None, is_watched=True)
 
 
 class RememberedSearch:
@@ -118,7 +121,7 @@ def compile_regex(pattern: str) -> Regex:
     regex = Regex(pattern, exact.groups, exact.group_names, search, exact.find_all)
     if (source := translate(pattern)) is None:
         return regex
-    quick = rewrite(source, for_ascii=False, may_backtrack=True)
+    quick = rewrite(source, for_ascii=False, may_backtrack=True, once_per_place=True)
     if not (quick and quick.attempt.is_exact) and exact.size <= _LARGEST_PROGRAM:
         regex = _with_timeout(regex, source)
     if quick is None:
@@ -128,10 +131,11 @@ def compile_regex(pattern: str) -> Regex:
         search=_search(quick, regex.search),
         fills_groups=len(quick.sure_groups) == regex.groups,
     )
-    if quick.matches_empty or not quick.attempt.is_exact:
+    if not quick.attempt.is_exact:
         return regex
+    counted: Callable[[Any], Iterable[Match]] = advancing if quick.matches_empty else iter
     find_all: Callable[[str], Iterable[Match]] = while_quicker(
-        lambda text: list(quick.pattern.finditer(text)),
+        lambda text: list(counted(quick.pattern.finditer(text))),
         exact.find_all,
         search_steps(quick),
         len,
@@ -146,22 +150,39 @@ def compile_whole(pattern: str) -> Regex:
     return compile_regex(f"^(?:{pattern})$")
 
 
-def substituter(
-    quick: OnePassRegex,
-    replacement: str | Callable[[re.Match[str]], str],
-    otherwise: Callable[[str], str],
-) -> Callable[[str], tuple[str, int]]:
-    """Return what replaces every match by `re` where that pays. It works as `subn` does."""
-    subn, count = functools.partial(quick.pattern.subn, replacement), operator.itemgetter(1)
-    return while_quicker(subn, lambda text: (otherwise(text), 0), search_steps(quick), count)
+def substituters(
+    quick: OnePassRegex, new: str | Filler, otherwise: Callable[[str], str]
+) -> tuple[Callable[[str], str], Callable[[str], tuple[str, int]]]:
+    """Return a `sub` by `re`, and a `subn` that uses `re` only where that pays."""
+
+    def replacing(method: Callable[..., Any]) -> Callable[[str], Any]:
+        if quick.matches_empty and new:
+            return functools.partial(_replace_advancing, method, new)
+        return functools.partial(method, new.replace("\\", r"\\") if isinstance(new, str) else new)
+
+    sub, subn = replacing(quick.pattern.sub), replacing(quick.pattern.subn)
+    count = operator.itemgetter(1)
+    return sub, while_quicker(subn, lambda text: (otherwise(text), 0), search_steps(quick), count)
+
+
+def _replace_advancing(method: Callable[[Filler, str], Any], new: str | Filler, text: str) -> Any:
+    """Put nothing in place of the matches that `advancing` leaves out."""
+    end = -1
+
+    def fill(found: re.Match[str]) -> str:
+        nonlocal end
+        last_end, end = end, found.end()
+        if end == last_end:
+            return ""
+        return new if isinstance(new, str) else new(found)
+
+    return method(fill, text)
 
 
 def group_finder(regex: Regex, numbers: tuple[int, ...]) -> Callable[[str], list[Any]] | None:
     """Return what gives these groups of every match, as `findall` does, if `re` can give them."""
-    quick = regex.quick
-    if not (
-        quick and regex.fills_groups and numbers == (tuple(range(1, regex.groups + 1)) or (0,))
-    ):
+    quick, all_groups = regex.quick, tuple(range(1, regex.groups + 1)) or (0,)
+    if not quick or quick.matches_empty or not regex.fills_groups or numbers != all_groups:
         return None
     take = operator.itemgetter(*numbers)
     return while_quicker(

@@ -75,3 +75,10 @@ def test_a_branch_spans_its_whole_condition():
     arms = " ".join(f"when {condition} then 1" for condition in conditions)
     sites = probed(f"* | extend r = case {arms} end, s = if(b is null, 1)").sites
     assert [site.text for site in sites if site.kind == "branch"] == [*conditions, "b is null"]
+
+
+def test_a_probe_that_is_not_stepwise_hears_of_a_text_that_comes_again():
+    log = Log()
+    log.is_stepwise = False
+    probed("* | where regexp_like(a, 'x')", log).run([{"a": "x"}] * 3)
+    assert log.calls.count(("match", "'x'", True)) == 3

@@ -12,7 +12,7 @@ from slsrt.rules.spl.errors import EvaluationError
 from slsrt.rules.spl.re2_binding import Re2Pattern
 from slsrt.rules.spl.re_syntax import translate
 from slsrt.rules.spl.regex_costs import ANY_LENGTH
-from slsrt.rules.spl.regexes import RememberedSearch, compile_regex, varying_regex
+from slsrt.rules.spl.regexes import RememberedSearch, compile_regex, substituters, varying_regex
 from tests.rules.spl.running import outputs, run
 
 PIECES = [
@@ -47,7 +47,11 @@ def test_a_translated_pattern_matches_exactly_as_re2_does():
             ), (pattern, text)
             assert not (ours and regex.fills_groups and None in ours.groups()), pattern
             if regex.quick:
-                assert regex.quick.pattern.sub("#", text) == exact.sub("#", text), (pattern, text)
+                sub, _ = substituters(regex.quick, "#", str)
+                matches = Re2Pattern(pattern).find_all(text)
+                spans = [(0, 0), *(found.span() for found in matches), (len(text), 0)]
+                between = (text[a:b] for (_, a), (b, _) in itertools.pairwise(spans))
+                assert sub(text) == "#".join(between), (pattern, text)
     assert translated > 1000
 
 
@@ -139,6 +143,21 @@ def test_the_functions_agree_with_re2_on_texts_of_any_length():
             assert (event["new"], event.get("part"), event["has"]) == wanted, (pattern, text)
             changed += found is not None
     assert changed > 300
+
+
+@pytest.mark.parametrize(
+    ("pattern", "new", "wanted"),
+    [
+        ("[^a-z]*", "-", "-a-b-c-"),
+        ("[^a-z]*", "", "abc"),
+        (r"(\d*)", "<$1>", "<>a<12>b<> <>c<>"),
+        ("|b", "", "a12b c"),
+    ],
+)
+def test_an_empty_match_never_touches_another(pattern, new, wanted):
+    assert compile_regex(pattern).quick
+    script = f"* | extend a = regexp_replace(a, '{pattern}', '{new}')"
+    assert outputs(script, {"a": "a12b c"}) == [{"a": wanted}]
 
 
 @pytest.mark.parametrize(("nanoseconds", "share"), [(500, (100, 100)), (50_000, (1, 2))])

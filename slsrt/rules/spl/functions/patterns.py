@@ -18,7 +18,7 @@ from slsrt.rules.spl.regexes import (
     Regex,
     RememberedSearch,
     group_finder,
-    substituter,
+    substituters,
     varying_regex,
 )
 from slsrt.rules.spl.registry import form, function
@@ -46,9 +46,9 @@ class Template:
         return text
 
     def for_re(self, regex: Regex) -> str | Filler | None:
-        """Return the replacement as `re` takes it, unless a group may be missing."""
+        """Return the new text, or what makes it of a match, unless a group may be missing."""
         if not self.groups:
-            return self.pieces[0].replace("\\", r"\\")
+            return self.pieces[0]
         numbers = [regex.group_number(group) for group in self.groups]
         if not (regex.fills_groups and all(0 <= number <= regex.groups for number in numbers)):
             return None
@@ -65,7 +65,7 @@ def _parse_template(text: str) -> Template:
         else:
             groups.append(name or int(escaped_number or number))
             pieces.append("")
-    return Template(pieces, groups, VALUE_BYTES // (len(text) + 1))
+    return Template(pieces, groups, VALUE_BYTES // (len(text) + 1) - 1)
 
 
 RegexArgument: TypeAlias = Annotated[Regex, Convert(varying_regex)]
@@ -83,6 +83,8 @@ def _search_code(compiler: Compiler, regex: Regex) -> str:
     """Return a template that searches `{0}`."""
     constant, text = compiler.program.constant, compiler.program.name()
     search = constant(regex.search)
+    if regex.is_watched:
+        return f"{search}({{0}})"
     if regex.quick and regex.quick_length != ANY_LENGTH:
         is_short = f"len({text}) <= {regex.quick_length}"
         search = f"{constant(regex.quick.pattern.search)} if {is_short} else {search}"
@@ -153,9 +155,9 @@ def _inline_regexp_replace(
     if (new := template.for_re(regex)) is None:
         return None
     constant, quick = compiler.program.constant, regex.quick
-    timed = substituter(quick, new, lambda text: regexp_replace(text, regex, template))
-    sub = constant(functools.partial(quick.pattern.sub, new))
-    code = f"({sub}({{0}}) if len({{0}}) <= {regex.quick_length} else {constant(timed)}({{0}})[0])"
+    plain = functools.partial(regexp_replace, pattern=regex, replacement=template)
+    sub, subn = map(constant, substituters(quick, new, plain))
+    code = f"({sub}({{0}}) if len({{0}}) <= {regex.quick_length} else {subn}({{0}})[0])"
     if quick.required:
         may_match = f"len({{0}}) > {SHORT_TEXT} or {_escaped(constant(quick.required))} in {{0}}"
         code = f"({code} if {may_match} else {{0}})"
