@@ -28,12 +28,10 @@ from slsrt.rules.spl.regex_costs import (
     search_steps,
     while_quicker,
 )
+from slsrt.rules.spl.remembering import REMEMBERED_LENGTH, REMEMBERED_TEXTS
 
 # One pass over a line of this length is too quick to be worth timing.
 _SHORT_LINE = 400
-# Short values, such as hosts and User-Agents, come again and again.
-_REMEMBERED_LENGTH = 300
-_REMEMBERED_TEXTS = 512
 # The `regex` package is stopped after the time of this many calls into RE2.
 _TIMEOUT_CALLS = 50
 # It writes out counted repeats, so it is given no pattern of more instructions than this.
@@ -75,28 +73,6 @@ class Regex:
         return replace(self, search=search, find_all=find_all, quick=None, is_watched=True)
 
 
-class RememberedSearch:
-    """Remembers what one place in a script found in short texts, unless they seldom come again."""
-
-    __slots__ = ("_hits", "_misses", "_plain", "longest", "search")
-
-    def __init__(self, regex: Regex) -> None:
-        self.search = functools.lru_cache(_REMEMBERED_TEXTS)(self._search_anew)
-        self.longest = _REMEMBERED_LENGTH
-        """The length of text up to which `search` is to be called."""
-        self._plain, self._hits, self._misses = regex.search, 0, 0
-
-    def _search_anew(self, text: str) -> Match | None:
-        self._misses += 1
-        if self._misses == _REMEMBERED_TEXTS:
-            hits = self.search.cache_info().hits
-            if hits - self._hits < 2 * self._misses:  # A miss costs what two hits save.
-                self.longest = -1
-                self.search.cache_clear()
-            self._hits, self._misses = hits, 0
-        return self._plain(text)
-
-
 def varying_regex(pattern: str) -> Regex:
     """Compile a pattern that may differ for each event. RE2 runs it until it proves common."""
     regex, uses = _counted(pattern)
@@ -113,10 +89,10 @@ def _counted(pattern: str) -> tuple[Regex, Iterator[int]]:
 @functools.lru_cache(maxsize=256)
 def compile_regex(pattern: str) -> Regex:
     exact = Re2Pattern(pattern)
-    remembered = functools.lru_cache(_REMEMBERED_TEXTS)(exact.search)
+    remembered = functools.lru_cache(REMEMBERED_TEXTS)(exact.search)
 
     def search(text: str) -> Match | None:
-        return remembered(text) if len(text) <= _REMEMBERED_LENGTH else exact.search(text)
+        return remembered(text) if len(text) <= REMEMBERED_LENGTH else exact.search(text)
 
     regex = Regex(pattern, exact.groups, exact.group_names, search, exact.find_all)
     if (source := translate(pattern)) is None:

@@ -12,7 +12,8 @@ from slsrt.rules.spl.errors import EvaluationError
 from slsrt.rules.spl.re2_binding import Re2Pattern
 from slsrt.rules.spl.re_syntax import translate
 from slsrt.rules.spl.regex_costs import ANY_LENGTH
-from slsrt.rules.spl.regexes import RememberedSearch, compile_regex, substituters, varying_regex
+from slsrt.rules.spl.regexes import compile_regex, substituters, varying_regex
+from slsrt.rules.spl.remembering import Remembered
 from tests.rules.spl.running import outputs, run
 
 PIECES = [
@@ -187,9 +188,9 @@ def test_a_pattern_from_events_is_prepared_only_once_it_is_common():
 
 @pytest.mark.parametrize(("repeats", "is_kept"), [(1, False), (4, True)])
 def test_searches_are_remembered_only_while_texts_repeat(repeats, is_kept):
-    remembered = RememberedSearch(compile_regex(r"n(\d+)"))
+    remembered = Remembered(compile_regex(r"n(\d+)").search)
     for number in range(1100 * repeats):
-        assert remembered.search(f"n{number // repeats}")[1] == str(number // repeats)
+        assert remembered.call(f"n{number // repeats}")[1] == str(number // repeats)
     assert (remembered.longest > 0) == is_kept
 
 

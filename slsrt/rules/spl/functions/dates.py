@@ -15,6 +15,7 @@ from slsrt.rules.spl.casts import round_half_away
 from slsrt.rules.spl.errors import EvaluationError
 from slsrt.rules.spl.expressions import Compiler
 from slsrt.rules.spl.registry import function
+from slsrt.rules.spl.remembering import Remembered
 from slsrt.rules.spl.terms import Inline, Term
 from slsrt.rules.spl.time_formats import TimeReader, TimeWriter, joda, mysql, reader, writer
 from slsrt.rules.spl.times import DAY, MILLISECOND, MINUTE, SECOND
@@ -48,6 +49,13 @@ def _inline_format(_compiler: Compiler, _value: Term, format: Term) -> Inline | 
     return Inline("{1}({0})") if format.is_constant else None
 
 
+def _inline_parse(compiler: Compiler, _text: Term, format: Term) -> Inline | None:
+    if not format.is_constant:
+        return None
+    program = compiler.program
+    return Inline(Remembered(format.constant).template(program, program.name(), "{1}"))
+
+
 TimeUnit: TypeAlias = Annotated[str, Convert(_unit)]
 DateUnit: TypeAlias = Annotated[str, Convert(_date_unit)]
 MysqlWriter: TypeAlias = Annotated[TimeWriter, Convert(functools.partial(writer, mysql))]
@@ -57,7 +65,7 @@ MysqlWriter: TypeAlias = Annotated[TimeWriter, Convert(functools.partial(writer,
     "(varchar, varchar) -> timestamp",
     Example("date_parse('09/Mar/2025:12:30:45', '%d/%b/%Y:%H:%i:%s')", "2025-03-09 12:30:45.000"),
     Example("date_parse('noon', '%H:%i')", None),
-    inline=_inline_format,
+    inline=_inline_parse,
 )
 def date_parse(
     text: str, format: Annotated[TimeReader, Convert(functools.partial(reader, mysql))]
@@ -85,7 +93,7 @@ def date_format(time: int, format: MysqlWriter) -> str:
     Example(
         "parse_datetime('2025-03-09 20:30 +0800', 'yyyy-MM-dd HH:mm Z')", "2025-03-09 12:30:00.000"
     ),
-    inline=_inline_format,
+    inline=_inline_parse,
     inferred="The result is a plain timestamp in UTC, which forgets the offset.",
 )
 def parse_datetime(

@@ -14,14 +14,9 @@ from slsrt.rules.spl.errors import EvaluationError, ScriptError
 from slsrt.rules.spl.expressions import Compiler
 from slsrt.rules.spl.re2_binding import Match
 from slsrt.rules.spl.regex_costs import ANY_LENGTH, SHORT_TEXT
-from slsrt.rules.spl.regexes import (
-    Regex,
-    RememberedSearch,
-    group_finder,
-    substituters,
-    varying_regex,
-)
+from slsrt.rules.spl.regexes import Regex, group_finder, substituters, varying_regex
 from slsrt.rules.spl.registry import form, function
+from slsrt.rules.spl.remembering import Remembered
 from slsrt.rules.spl.terms import Inline, Term
 from slsrt.rules.spl.tree import Call
 from slsrt.rules.spl.types import BOOLEAN, VARCHAR, converts
@@ -88,9 +83,7 @@ def _search_code(compiler: Compiler, regex: Regex) -> str:
     if regex.quick and regex.quick_length != ANY_LENGTH:
         is_short = f"len({text}) <= {regex.quick_length}"
         search = f"{constant(regex.quick.pattern.search)} if {is_short} else {search}"
-    remembered = constant(RememberedSearch(regex))
-    may_repeat = f"len({text} := {{0}}) <= {remembered}.longest"
-    return f"({remembered}.search if {may_repeat} else {search})({text})"
+    return Remembered(regex.search).template(compiler.program, text, search)
 
 
 @function(
