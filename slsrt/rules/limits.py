@@ -1,6 +1,6 @@
 """How large a rule may be, and what one event may cost."""
 
-from slsrt.core.units import MB
+from slsrt.core.units import KB, MB
 
 # Going past one of these refuses the rule.
 RULE_FILE_BYTES = 8 * MB
@@ -19,6 +19,9 @@ SPLIT_FIELDS = 10_000_000
 # The outputs of an event are measured only if it has more than a few, which keeps routing cheap.
 OUTPUT_BYTES = 256 * MB
 UNMEASURED_OUTPUTS = 8
+# While each further output is small, the total can wait until there are this many.
+SMALL_OUTPUTS = 64
+SMALL_OUTPUT_BYTES = 2 * KB
 # A log group is committed whole, so all its outputs are in memory at once.
 GROUP_OUTPUT_BYTES = 1024 * MB
 FIELD_BYTES = 16

@@ -152,11 +152,20 @@ def test_the_events_of_one_log_group_share_a_limit(poison_events):
 
 def test_an_event_that_fails_gives_back_what_it_took_of_that_limit():
     rule = compile_rule('e_split("items")\ne_set("n", ct_int(v("items")))')
-    bad, sound = ({"items": "1," * 19 + last, "big": "x" * 1000} for last in ("x", "1"))
-    outcome = Outcome(room_bytes=30_000)
+    bad, sound = ({"items": "1," * 19 + last, "big": "x" * 10_000} for last in ("x", "1"))
+    outcome = Outcome(room_bytes=300_000)
     rule.apply([bad, sound], outcome)
     assert [failure.event for failure in outcome.failures] == [bad]
     assert len(outcome.events) == 20
+
+
+@pytest.mark.parametrize("sizes", [[1] * 200, [1] * 20 + [25_000], [3000] * 8 + [1, 3000]])
+def test_small_outputs_count_once_there_are_many_or_a_larger_one_comes(sizes):
+    rule = compile_rule('e_split("n")\ne_set("text", op_mul("x", ct_int(v("n"))))')
+    outcome = Outcome(room_bytes=8000)
+    rule.apply([{"n": json.dumps(sizes)}], outcome)
+    assert "its log group are over the limit" in outcome.failures[0].reason
+    assert outcome.room_bytes == 8000
 
 
 # These 200 MB are within the limit on outputs, but not within the memory that the tests allow.

@@ -20,6 +20,8 @@ from slsrt.rules.limits import (
     FIELD_BYTES,
     GROUP_OUTPUT_BYTES,
     OUTPUT_BYTES,
+    SMALL_OUTPUT_BYTES,
+    SMALL_OUTPUTS,
     SPLIT_PIECES,
     UNMEASURED_OUTPUTS,
 )
@@ -139,7 +141,7 @@ class Program(Code):
                     self.line("outcome.dropped += dropped")
                     self.line("return")
                 with self.block(f"except {self.constant((Exception, EventTimeout))} as error"):
-                    self.line(f"{self.constant(self._fail)}(outcome, source, mark, error)")
+                    self.line(f"{self.constant(self._fail)}(outcome, source, mark, size, error)")
         flags = (f" {flag} = bool({wanted})" for wanted, flag in self._watching.items())
         self._lines[start:start] = [(flag, CodeOrigin()) for flag in flags]
         return cast(Callable[[Iterable[Event], Outcome], None], self.run()["apply"])
@@ -285,14 +287,16 @@ class Program(Code):
         is_wanted = f"({wanted} if {is_there} else False in {wanted})"
         self.line(f"if {self.may_want(read.wanted)} and {is_wanted}: {call}")
 
-    def _fail(self, outcome: Outcome, event: Event, mark: int, error: BaseException) -> None:
+    def _fail(
+        self, outcome: Outcome, event: Event, mark: int, size: int, error: BaseException
+    ) -> None:
         line, function = self.blame(error.__traceback__)
         if function == _BETWEEN_EVENTS:
             if isinstance(error, EventTimeout):
                 return
             raise error
         if len(outcome.events) - mark > UNMEASURED_OUTPUTS:  # They took of the log group's room.
-            outcome.room_bytes += sum(map(_size_of, outcome.events[mark:]))
+            outcome.room_bytes += size
         outcome.truncate(mark)
         reason = self.hide_secrets(describe(error))
         if function:
@@ -310,9 +314,14 @@ def _is_digits(text: str) -> str:
 
 
 def _size_with(output: Event, outcome: Outcome, mark: int, size: int) -> int:
-    """Add an output to the size of those that its input event has given, from `mark` on."""
+    """Add an output to the size of those that its input event has given, from `mark` on.
+
+    That size is 0 until they are first measured.
+    """
     earlier_outputs, added = len(outcome.events) - mark, _size_of(output)
-    if earlier_outputs == UNMEASURED_OUTPUTS:
+    if earlier_outputs == UNMEASURED_OUTPUTS or not size:
+        if added <= SMALL_OUTPUT_BYTES and earlier_outputs < SMALL_OUTPUTS:
+            return 0
         size, added = 0, added + sum(map(_size_of, outcome.events[mark:]))
     if size + added > OUTPUT_BYTES:
         whose, limit = "the event's outputs", OUTPUT_BYTES

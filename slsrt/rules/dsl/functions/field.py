@@ -1,6 +1,5 @@
 """Reading, setting, dropping and renaming fields."""
 
-from itertools import filterfalse
 from typing import Annotated, Any
 
 from slsrt.core.events import TIME, Event
@@ -16,7 +15,7 @@ from slsrt.rules.dsl.declarations.values import (
     to_text,
 )
 from slsrt.rules.dsl.generate.expressions import ExpressionWriter
-from slsrt.rules.dsl.support.field_names import FieldNames
+from slsrt.rules.dsl.support.field_names import FieldNames, Removal
 from slsrt.rules.dsl.support.modes import OVERWRITE, TO_MODE
 from slsrt.rules.dsl.tree import Argument, Assignment, Expression, Step, fixed_values
 
@@ -149,7 +148,7 @@ def _inline_selection(*, keeps: bool) -> Inliner:
 )
 def e_drop_fields(key: Any, /, *others: Any, regex: bool = True) -> Action:
     """Remove each field whose whole name matches one of the regexes."""
-    return _remover(FieldNames([key, *others], regex=regex), chosen=True)
+    return Removal(FieldNames([key, *others], regex=regex), of_chosen=True)
 
 
 @step(
@@ -168,17 +167,7 @@ def e_drop_fields(key: Any, /, *others: Any, regex: bool = True) -> Action:
 )
 def e_keep_fields(key: Any, /, *others: Any, regex: bool = True) -> Action:
     """Remove each field, meta fields included, whose whole name matches none of the regexes."""
-    return _remover(FieldNames([key, *others], regex=regex), chosen=False)
-
-
-def _remover(names: FieldNames, *, chosen: bool) -> Action:
-    select = filter if chosen else filterfalse
-
-    def remove(event: Event) -> None:
-        for name in list(select(names.__getitem__, event)):
-            del event[name]
-
-    return remove
+    return Removal(FieldNames([key, *others], regex=regex), of_chosen=False)
 
 
 @step(

@@ -14,6 +14,7 @@ from slsrt.rules.dsl.generate.key_maps import write_key_map, write_search_map, w
 from slsrt.rules.dsl.generate.lookup_tables import table_of_step
 from slsrt.rules.dsl.support.expanding_split import ExpandingSplit
 from slsrt.rules.dsl.support.expansion import Expansion
+from slsrt.rules.dsl.support.field_names import Removal
 from slsrt.rules.dsl.support.json_paths import MatchedItem, is_path
 from slsrt.rules.dsl.support.lookups import KeyMap, SearchMap
 from slsrt.rules.dsl.support.modes import MODES, assign
@@ -51,7 +52,7 @@ class StepWriter:
         start, function = 0, None
         for end in [*(i + 1 for i, step in enumerate(steps) if _splits(step)), None]:
             following = self._program.name("rest") if end else None
-            if end and following and (both := self._expanding_split(*steps[end - 1 : end + 1])):
+            if end and following and (both := self._expanding_split(*steps[end - 1 : end + 2])):
                 self._expanding_splits[following] = both
             with self._function(function, steps[start - 1]) if function else nullcontext():
                 if function in self._expanding_splits:
@@ -61,7 +62,7 @@ class StepWriter:
             start, function = end or 0, following
 
     def _expanding_split(
-        self, first: tree.Step, second: tree.Step | None = None
+        self, first: tree.Step, second: tree.Step | None = None, third: tree.Step | None = None
     ) -> ExpandingSplit | None:
         """Join a split to the expansion of its items, unless a probe looks between the two."""
         if not (isinstance(first, tree.Call) and isinstance(second, tree.Call)):
@@ -71,7 +72,8 @@ class StepWriter:
             return None
         if self._sites.at(SiteKind.STEP, second.span) or not is_path(split.select):
             return None
-        return ExpandingSplit(split, expansion)
+        removal = third.prepared if isinstance(third, tree.Call) else None
+        return ExpandingSplit(split, expansion, removal if isinstance(removal, Removal) else None)
 
     def _finish_expanding(self, step: tree.Step) -> None:
         """Write the second step of an `ExpandingSplit`, for the pieces that it left alone."""
@@ -80,7 +82,7 @@ class StepWriter:
         with program.at(step.span.line, step.builtin.name):
             self._announce(step)
             item = self._fields.read_parsed(step.prepared.source)
-            is_done = f"type({item}) is {program.constant(MatchedItem)}"
+            is_done = f"{item} is None or type({item}) is {program.constant(MatchedItem)}"
             action = f"None if {is_done} else {self._expressions.closure(step)}(event)"
             self._expressions.act(action, takes_parsed=True)
 

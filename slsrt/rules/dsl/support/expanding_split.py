@@ -5,14 +5,13 @@ string that the text cannot hold. If each mark comes back as an item, each match
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Callable
-from operator import add
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 from slsrt.core.events import Event
 from slsrt.rules.codegen.code import Code
 from slsrt.rules.dsl.support.expansion import Expansion
+from slsrt.rules.dsl.support.field_names import Removal
 from slsrt.rules.dsl.support.json_paths import MatchedItem
 from slsrt.rules.dsl.support.layouts import FILENAME, Layout
 from slsrt.rules.dsl.support.splitting import SHORT_JSON, FieldSplit, are_too_many
@@ -20,25 +19,33 @@ from slsrt.rules.dsl.support.splitting import SHORT_JSON, FieldSplit, are_too_ma
 # A match takes room for every field of its layout, however short it is. Later items are parsed.
 _MOST_MARKS = 1000
 _MARKS = [f"\b{number}" for number in range(_MOST_MARKS)]
-_SPELT_MARKS = ["", *(f'"\\b{number}"' for number in range(_MOST_MARKS))]
+# The gaps are for the texts around the marks.
+_OUTLINE = [text for number in range(_MOST_MARKS + 1) for text in ("", f'"\\b{number}"')]
 
 _PieceMaker: TypeAlias = Callable[[Event, list[Any]], list[Event]]
-"""It takes an event, and for each match its text, its groups and the text after it."""
+"""It takes an event, and for each match its groups and the text after it."""
 
 
 class _ItemLayout(NamedTuple):
     layout: Layout
     regex: re.Pattern[str]
-    """That of the layout, with a first group for the whole."""
+    """That of the layout. If the item is kept, there is a first group for the whole."""
     make_pieces: _PieceMaker
 
 
 class ExpandingSplit:
-    """The split must select by a path, if at all. An expanded piece holds a `MatchedItem`."""
+    """The split must select by a path, if at all.
 
-    def __init__(self, split: FieldSplit, expansion: Expansion) -> None:
+    An expanded piece holds its item as a `MatchedItem`, unless the next step is to remove that.
+    """
+
+    def __init__(self, split: FieldSplit, expansion: Expansion, removal: Removal | None) -> None:
         self._split = split
         self._expansion = expansion
+        self._removed = set(
+            filter(removal.removes, (split.source, split.target)) if removal else ()
+        )
+        self._keeps_item = split.target not in self._removed
         self._known: _ItemLayout | None = None
 
     def pieces(self, event: Event) -> list[Event] | str:
@@ -57,13 +64,15 @@ class ExpandingSplit:
             return None
         split, known = self._split, self._known
         if not known or known.layout is not layout:
-            regex = re.compile(f"({layout.regex.pattern})")
-            known = self._known = _ItemLayout(layout, regex, _piece_maker(layout, split.target))
+            known = self._known = self._for_items(layout)
         _, regex, make_pieces = known
         parts = regex.split(text, _MOST_MARKS)
         if len(parts) == 1:
             return None
-        items = split.items_of("".join(map(add, _SPELT_MARKS, parts[:: regex.groups + 1])))
+        around = parts[:: regex.groups + 1]
+        outline = _OUTLINE[: 2 * len(around) - 1]
+        outline[::2] = around
+        items = split.items_of("".join(outline))
         if isinstance(items, str) or are_too_many(items, event):
             return None
         del parts[0]
@@ -72,6 +81,27 @@ class ExpandingSplit:
         if pieces:
             self._expansion.learner.credit += len(matched)
         return pieces
+
+    def _for_items(self, layout: Layout) -> _ItemLayout:
+        code, regex = Code(), layout.regex
+        target, texts = code.constant(self._split.target), [code.name() for _ in layout.groups]
+        variables = [*texts, "_"]
+        if self._keeps_item:
+            regex, variables = re.compile(f"({regex.pattern})"), ["item", *variables]
+        with code.block("def make(whole, parts)"):
+            code.line("pieces, whole = [], whole.copy()")
+            for name in self._removed - layout.names:
+                code.line(f"whole.pop({code.constant(name)}, None)")
+            are_new = code.assign(f"{code.constant(layout.names.isdisjoint)}(whole)")
+            each_match = f"zip(*[iter(parts)] * {len(variables)})"
+            with code.block(f"for [{', '.join(variables)}] in {each_match}"):
+                code.line("event = whole.copy()")
+                if self._keeps_item:
+                    code.line(f"event[{target}] = {code.constant(MatchedItem)}(item)")
+                layout.write_stores(code, texts, are_new)
+                code.line("pieces.append(event)")
+            code.line("return pieces")
+        return _ItemLayout(layout, regex, code.run(FILENAME)["make"])
 
     def _mixed(self, event: Event, items: list[Any], matched: list[Event]) -> list[Event] | None:
         """Put the pieces of the matches among those of the other items."""
@@ -82,48 +112,3 @@ class ExpandingSplit:
             else:
                 pieces += self._split.pieces(event, [item], True)
         return None if by_mark else pieces
-
-
-def _piece_maker(layout: Layout, target: str) -> _PieceMaker:
-    """Each piece is a copy of one dict that has all the names, since a dict is slow to grow."""
-    code, width = Code(), len(layout.groups) + 2
-
-    def grown(event: Event, parts: list[Any]) -> list[Event]:
-        pieces: list[Any] = []
-        for start in range(0, len(parts), width):
-            pieces.append({**event, target: MatchedItem(parts[start])})
-            layout.write(parts[start + 1 : start + width - 1], pieces[-1])
-        return pieces
-
-    if layout.has_rivals:
-        return grown
-    texts = [code.name() for _ in layout.groups]
-    blank = dict.fromkeys([target, *(group.name for group in layout.groups)])
-    with code.block("def make(event, parts)"):
-        is_plain = f"{code.constant(layout.names.isdisjoint)}(event)"
-        code.line(f"if not {is_plain}: return {code.constant(grown)}(event, parts)")
-        code.line(f"model, pieces = event | {code.constant(blank)}, []")
-        with code.block(f"for {', '.join(['item', *texts, '_'])} in zip(*[iter(parts)] * {width})"):
-            code.line("piece = model.copy()")
-            code.line(f"piece[{code.constant(target)}] = {code.constant(MatchedItem)}(item)")
-            layout.groups.finish(code, texts)
-            _fill_in(code, layout, texts)
-            code.line("pieces.append(piece)")
-        code.line("return pieces")
-    return cast(_PieceMaker, code.run(FILENAME)["make"])
-
-
-def _fill_in(code: Code, layout: Layout, texts: list[str]) -> None:
-    """Write code that gives each field of `piece` its text, or else removes it."""
-    choices = defaultdict(list)
-    for group, text in zip(layout.groups, texts, strict=True):
-        if group.is_sure:
-            code.line(f"piece[{code.constant(group.name)}] = {text}")
-        else:
-            choices[group.name].append(text)
-    for name, its_texts in choices.items():
-        field = f"piece[{code.constant(name)}]"
-        for index, text in enumerate(its_texts):
-            is_there = text if layout.mode.skips_empty_value else f"{text} is not None"
-            code.line(f"{'elif' if index else 'if'} {is_there}: {field} = {text}")
-        code.line(f"else: del {field}")

@@ -1,7 +1,10 @@
 """Choosing fields by name, where a name may be a regex."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import filterfalse
 
+from slsrt.core.events import Event
 from slsrt.rules.dsl.declarations.values import to_field_name
 from slsrt.rules.dsl.support.regexes import compile_regex, literal_text
 
@@ -25,3 +28,19 @@ class FieldNames(dict[str, bool]):
         chosen = name in self.literals or any(regex.fullmatch(name) for regex in self.regexes)
         self[name] = chosen
         return chosen
+
+
+@dataclass(frozen=True, slots=True)
+class Removal:
+    """The action that removes the fields that are chosen, or else all the others."""
+
+    names: FieldNames
+    of_chosen: bool
+
+    def __call__(self, event: Event) -> None:
+        select = filter if self.of_chosen else filterfalse
+        for name in list(select(self.names.__getitem__, event)):
+            del event[name]
+
+    def removes(self, name: str) -> bool:
+        return self.names[name] == self.of_chosen

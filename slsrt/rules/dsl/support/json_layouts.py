@@ -33,9 +33,10 @@ _PLAIN_KEY = rf"{_PLAIN_CHARACTER}{{0,100}}"
 # A fraction of up to 15 digits, from 0.0001 on, with no idle zero, is spelt as `repr` spells it.
 _UNQUOTED = {
     float: r"-?+(?![0-9.]{17}|0\.0000)(?:0|[1-9][0-9]*+)\.(?:0(?![0-9])|[0-9]++(?<!0))",
-    int: "[1-9][0-9]{0,30}+|0|-[1-9][0-9]{0,30}+",
+    int: "(?!0[0-9])[0-9]{1,31}+",
     bool: "true|false",
 }
+_NEGATIVE_INTEGER = "-[1-9][0-9]{0,30}+"
 # This is the place of whatever lies inside JSON that is left unexpanded.
 _UNNAMED = Container(())
 
@@ -57,6 +58,7 @@ class _Part:
     items: list["_Part"] = field(default_factory=list)
     longest_text: int = 0
     most_escapes: int = 0
+    is_signed: bool = False
 
 
 class JsonStudy:
@@ -102,6 +104,7 @@ class JsonStudy:
                 self._note_text(part, value, may_escape=place is not _UNNAMED)
             else:
                 self._saving += _SAVING
+                part.is_signed |= type(value) is int and value < 0
 
     def _note_text(self, part: _Part, text: str, *, may_escape: bool) -> None:
         """JSON that is left unexpanded is taken as it is spelt, and so may have no escape."""
@@ -167,6 +170,8 @@ class _RegexWriter:
             choices.append(f'"{capture(names[str], text, unescaped if escapes else None)}"')
         if unquoted := [kind for kind in _UNQUOTED if kind in names]:
             spellings = "|".join(_UNQUOTED[kind] for kind in unquoted)
+            if part.is_signed:
+                spellings += f"|{_NEGATIVE_INTEGER}"
             is_alone = len(unquoted) == len(names)
             choices.append(capture(names[unquoted[0]], spellings, is_sure=is_sure and is_alone))
         if NoneType in names:

@@ -63,9 +63,6 @@ def unescaped(inside: str) -> str:
 
 
 def _may_be_too_deep(text: str) -> bool:
-    # A level takes at least two characters as an array, and five as an object.
-    if len(text) <= (2 if "[" in text else 5) * NESTING_DEPTH:
-        return False
     data = text.encode(errors="replace")  # On bytes, `replace` is twice as fast as `count`.
     return len(data) - len(data.replace(b"[", b"").replace(b"{", b"")) > NESTING_DEPTH
 
@@ -81,7 +78,8 @@ def _parse(text: JsonSource) -> Any:
             value = json.loads(re.sub(_ESCAPE, lambda m: r"\ufffd" if m["half"] else m[0], text))
     except RecursionError:
         raise OverflowError(_TOO_DEEP) from None
-    if _may_be_too_deep(text):
+    # A level takes at least two characters as an array, and five as an object.
+    if len(text) > (2 if "[" in text else 5) * NESTING_DEPTH and _may_be_too_deep(text):
         _check_depth(value)
     return value
 
@@ -211,8 +209,11 @@ def _projection(kind: type, whole: Selector, each: Selector) -> Selector:
         if not isinstance(container := whole(value), kind):
             return None
         items: Any = container.values() if isinstance(container, dict) else container
-        selected = items if each is _itself else map(each, items)
-        return [found for found in selected if found is not None]
+        selected = []
+        for item in items:
+            if (found := item if each is _itself else each(item)) is not None:
+                selected.append(found)
+        return selected
 
     return select
 

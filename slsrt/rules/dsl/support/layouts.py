@@ -9,7 +9,7 @@ import re
 import threading
 from collections.abc import Callable, Collection, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol
 
 from slsrt.core.events import Event
 from slsrt.rules.codegen.code import Code
@@ -57,45 +57,45 @@ class Groups(list[Group]):
         self.append(Group(name, finish, is_sure))
         return f"({regex})"
 
-    def finish(self, code: Code, texts: Sequence[str]) -> None:
-        """Write code that turns the text of each group, in a variable, into that of its field."""
-        for group, text in zip(self, texts, strict=True):
-            if group.finish:
-                code.line(f"{text} = {text} and {code.constant(group.finish)}({text})")
-
 
 class Layout:
     def __init__(self, regex: str, groups: Groups, mode: WriteMode, *, has_rivals: bool) -> None:
         """With `has_rivals`, a record may have two values for a field. The later one counts."""
         self.regex = re.compile(regex)
         self.groups = groups
-        self.mode = mode
-        self.has_rivals = has_rivals
+        self._mode = mode
+        self._has_rivals = has_rivals
         self.names = frozenset(group.name for group in groups)
-        self.write = self._writer()
+        code = Code()
+        with code.block("def write(found, event)"):
+            texts = [code.name() for _ in groups]
+            code.line(f"[{', '.join(texts)}] = found")
+            self.write_stores(code, texts, f"{code.constant(self.names.isdisjoint)}(event)")
+        self.write: Callable[[Sequence[str | None], Event], None] = code.run(FILENAME)["write"]
         """Sets the fields of a match, given its groups."""
 
-    def _writer(self) -> Callable[[Sequence[str | None], Event], None]:
-        code, mode, names = Code(), self.mode, [group.name for group in self.groups]
-        texts = [code.name() for _ in names]
-        all_texts = f"({''.join(f'{text}, ' for text in texts)})"
+    def write_stores(self, code: Code, texts: Sequence[str], are_new: str) -> None:
+        """Write code that sets the fields of `event`, from a variable for each group.
 
-        def by_mode(found: Sequence[str | None], event: Event) -> None:
-            pairs = zip(names, found, strict=True)
-            mode.write_all(event, {name: text for name, text in pairs if text is not None}.items())
-
+        `are_new` tests that it has none of them yet.
+        """
+        for group, text in zip(self.groups, texts, strict=True):
+            if group.finish:
+                code.line(f"{text} = {text} and {code.constant(group.finish)}({text})")
         # The mode matters only to a field that is already there, and perhaps to an empty value.
-        is_plain = f"{code.constant(self.names.isdisjoint)}(event)"
-        if self.has_rivals or not mode.skips_empty_value:
+        all_texts, is_plain = f"[{', '.join(texts)}]", are_new
+        if self._has_rivals or not self._mode.skips_empty_value:
             is_plain += f" and '' not in {all_texts}"
-        with code.block("def write(found, event)"):
-            code.line(f"{all_texts} = found")
-            self.groups.finish(code, texts)
-            code.line(f"if not ({is_plain}): return {code.constant(by_mode)}({all_texts}, event)")
+        with code.block(f"if {is_plain}"):
             for group, text in zip(self.groups, texts, strict=True):
                 store = f"event[{code.constant(group.name)}] = {text}"
                 code.line(store if group.is_sure else f"if {text}: {store}")
-        return cast(Callable[[Sequence[str | None], Event], None], code.run(FILENAME)["write"])
+        code.line(f"else: {code.constant(self._write_by_mode)}({all_texts}, event)")
+
+    def _write_by_mode(self, texts: Sequence[str | None], event: Event) -> None:
+        pairs = zip(self.groups, texts, strict=True)
+        fields = {group.name: text for group, text in pairs if text is not None}
+        self._mode.write_all(event, fields.items())
 
 
 def repeat_for(longest: int) -> str:
