@@ -3,18 +3,24 @@
 import csv
 import io
 import itertools
+import json
+import math
 import re
-from datetime import date
+from datetime import date, datetime
 from ipaddress import IPv4Address
 from random import Random
-from urllib.parse import urlparse
+from urllib.parse import parse_qs, unquote, urlparse
 
 import pytest
+import ua_parser
 from IPy import IP
 
 from slsrt import compile_rule
+from slsrt.rules.dsl.declarations.values import to_text
+from slsrt.rules.dsl.functions import parsing
+from slsrt.rules.dsl.functions.encoding import url_decoding
 from slsrt.rules.dsl.functions.ip import ip2long, ip_type
-from slsrt.rules.dsl.functions.parsing import url_parse
+from slsrt.rules.dsl.functions.parsing import ua_parse_all, url_parse, url_parse_qs
 from slsrt.rules.dsl.support import layouts, times
 from slsrt.rules.dsl.support.csv_rows import row_reader
 from slsrt.rules.dsl.support.modes import MODES
@@ -204,6 +210,54 @@ def test_an_address_has_the_number_that_ipaddress_gives_it():
         assert ip2long(address, None) == (int(expected) if expected.isdecimal() else None)
 
 
-def test_a_url_has_the_parts_that_urlparse_gives_it():
-    for url in random_texts(["http:", "x:", "//", *"/a;?#="], most=8):
-        assert list(url_parse(url, "ftp").items()) == list(urlparse(url, "ftp")._asdict().items())
+@pytest.mark.parametrize("options", [(), ("ftp",), (" x\t", False)])
+def test_a_url_has_the_parts_that_urlparse_gives_it(options):
+    starts = ["http://", "HTTP://a", "x:", "/", "", " //"]
+    for rest in random_texts([*"//aa.:@;?#=é \t\n\r\0", "[::1]"], most=6):
+        for url in (start + rest for start in starts):
+            try:
+                expected = urlparse(url, *options)._asdict()
+            except ValueError as error:
+                with pytest.raises(ValueError, match=re.escape(str(error))):
+                    url_parse(url, *options)
+            else:
+                assert list(url_parse(url, *options).items()) == list(expected.items())
+
+
+def test_escapes_and_queries_are_read_as_urllib_reads_them():
+    parts = [*"ab&&==+%_ \n日\ud83d", "%26", "%3d", "%2B", "%E6", "%97%A5", "%ff", "%0A", "%25"]
+    for text, keeps_blank in itertools.product(random_texts(parts, 1000), [False, True]):
+        assert url_decoding(text) == unquote(text)
+        lists = list(parse_qs(text, keeps_blank).items())
+        assert list(url_parse_qs(text, keeps_blank, ignore_multi_fields=False).items()) == lists
+        assert list(url_parse_qs(text, keeps_blank).items()) == [(k, v[0]) for k, v in lists]
+
+
+def test_a_value_has_the_text_that_the_standard_encoder_gives_it():
+    random = Random(0)
+    texts = [*random_texts([*'a"\\/,:[{} \n\b\0\x1f\x7f\u2028ˋ😀', "null", "1e5,"], 40), "\ud83d"]
+    others = [0, 203, -(2**63), 2**64, True, None, b"\xffa", datetime(2024, 1, 2), {2: 3}]
+    floats = [math.nan, -math.inf, -0.0, 0.1 + 0.2, 5e-324]
+    floats += [digits * 10.0**power for digits in (1, -9.87) for power in (*range(-11, 23), 100)]
+
+    def value(depth):
+        kind = random.choice([dict, list, tuple, *[None] * 3 * depth])
+        if kind is None:
+            return random.choice(random.choice([texts, others, floats]))
+        items = [value(depth + 1) for _ in range(random.randint(0, 3))]
+        return {random.choice(texts): item for item in items} if kind is dict else kind(items)
+
+    for each in [*([number] for number in floats), *(value(0) for _ in range(2000))]:
+        assert to_text(each) == json.dumps(each, ensure_ascii=False, default=to_text)
+
+
+def test_an_agent_is_described_as_by_the_whole_parser_though_few_are_remembered(monkeypatch):
+    monkeypatch.setattr(parsing, "_REMEMBERED_BYTES", 1000)
+    parts = ["Mozilla/5.0 ", "(iPhone; CPU iPhone OS 17_1) ", "(Linux; Android 14; Pixel 8) "]
+    for agent in random_texts([*parts, "Chrome/120.0.1 ", "Safari/604.1 ", "Googlebot "], 40, 4):
+        whole = ua_parser.parse(agent).with_defaults()
+        for part, texts in ua_parse_all(agent).items():
+            assert texts == {
+                name: getattr(getattr(whole, part), name) for name in {*texts, "family"}
+            }
+    assert len(parsing._described["os"]) <= 3

@@ -5,6 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, TypeAlias, TypeVar
 
+import msgspec
+import orjson
+
 from slsrt.core.event_times import time_fault
 from slsrt.rules.dsl.declarations.registry import Convert
 from slsrt.rules.limits import INTEGER_DIGITS, TOO_MANY_DIGITS, check_size
@@ -12,6 +15,14 @@ from slsrt.rules.limits import INTEGER_DIGITS, TOO_MANY_DIGITS, check_size
 T = TypeVar("T")
 
 _is_seconds = re.compile(r"-?\d+(?:\.\d*)?", re.ASCII).fullmatch
+_pack = msgspec.msgpack.Encoder().encode
+_FLOAT_MARK = 0xCB
+_exponent = re.compile(rb"e[-+0-9][0-9]{1,3}[,\]}]").search
+_ONLY_JSON_TYPES = (
+    orjson.OPT_PASSTHROUGH_DATACLASS
+    | orjson.OPT_PASSTHROUGH_DATETIME
+    | orjson.OPT_PASSTHROUGH_SUBCLASS
+)
 
 
 def to_text(value: object) -> str:
@@ -33,7 +44,19 @@ def to_text(value: object) -> str:
     raise TypeError("this value has no text; give it to a function that takes it")
 
 
-_to_json = json.JSONEncoder(ensure_ascii=False, default=to_text).encode
+_encode = json.JSONEncoder(ensure_ascii=False, default=to_text).encode
+
+
+def _to_json(value: object) -> str:
+    """Give what `_encode` does. orjson is far quicker, but spells some floats in another way."""
+    try:
+        data = orjson.dumps(value, option=_ONLY_JSON_TYPES)
+    except TypeError:
+        return _encode(value)
+    # MessagePack is the quickest way to look for a float. NaN and the infinities became null.
+    if _FLOAT_MARK in _pack(value) and (b"null" in data or b"0.0000" in data or _exponent(data)):
+        return _encode(value)
+    return msgspec.json.format(data, indent=0).decode()
 
 
 def to_number(value: object) -> int | float:

@@ -4,7 +4,7 @@ import hashlib
 import zlib
 from base64 import b64encode, urlsafe_b64encode
 from typing import Annotated, Any, TypeAlias
-from urllib.parse import quote_from_bytes, unquote
+from urllib.parse import quote_from_bytes
 
 from slsrt.core.examples import Example, ExpectedFate
 from slsrt.rules.dsl.declarations.parameters import (
@@ -22,6 +22,7 @@ from slsrt.rules.dsl.declarations.parameters import (
 from slsrt.rules.dsl.declarations.registry import function
 from slsrt.rules.dsl.declarations.values import Text
 from slsrt.rules.limits import check_size
+from slsrt.rules.urls import percent_decoded
 
 Base64Format: TypeAlias = Annotated[str, one_of("RFC3548", "RFC4648")]
 
@@ -75,7 +76,7 @@ def url_encoding(value: Binary) -> str:
 )
 def url_decoding(value: PresentText) -> str:
     """Decode percent escapes as UTF-8."""
-    return unquote(value)
+    return percent_decoded(value)
 
 
 @function(

@@ -1,38 +1,71 @@
 """Functions that parse User-Agent headers and URLs."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
-from urllib.parse import parse_qs, urlparse, urlsplit
+from urllib.parse import parse_qs
 
 from slsrt.core.examples import Example
-from slsrt.core.units import KB
+from slsrt.core.units import KB, MB
 from slsrt.rules.dsl.declarations.parameters import CodecName, Errors, PresentText
 from slsrt.rules.dsl.declarations.registry import function
 from slsrt.rules.dsl.declarations.values import Text
+from slsrt.rules.urls import percent_decoded, url_parts
 
 # Twice what web servers accept in one header by default.
 USER_AGENT_LENGTH = 16 * KB
+_REMEMBERED_BYTES = 8 * MB
+_ENTRY_BYTES = 400
 
 _PARTS = {
     "device": ("family", "brand", "model"),
     "os": ("family", "major", "minor", "patch", "patch_minor"),
     "user_agent": ("family", "major", "minor", "patch"),
 }
+_UNKNOWN = {"family": "Other"}
 _RELEASE = "Results follow the installed release of the ua-parser patterns."
 _OTHER_MANUAL = "The parameters are those of another vendor's manual for the same language."
 _PHONE = {"ua": "Mozilla/5.0 (Android 14; Mobile; rv:128.0) Gecko/128.0 Firefox/128.0"}
 
 
-@functools.lru_cache(maxsize=4096)
-def _describe(agent: str, part: str) -> dict[str, str]:
-    if len(agent) > USER_AGENT_LENGTH:
-        raise ValueError(f"a User-Agent is limited to {USER_AGENT_LENGTH // KB} KB")
+class _Descriptions(dict[str, dict[str, str]]):
+    """What each User-Agent seen of late tells of one part."""
+
+    def __init__(self, part: str) -> None:
+        self._part = part
+        self._size = 0
+
+    def __missing__(self, agent: str) -> dict[str, str]:
+        if len(agent) > USER_AGENT_LENGTH:
+            raise ValueError(f"a User-Agent is limited to {USER_AGENT_LENGTH // KB} KB")
+        if self._size > _REMEMBERED_BYTES:
+            self.clear()
+            self._size = 0
+        self._size += _ENTRY_BYTES + len(agent)
+        found = _parser_of(self._part)(agent)
+        texts = {name: getattr(found, name) for name in _PARTS[self._part]} if found else _UNKNOWN
+        self[agent] = known = {name: text for name, text in texts.items() if text is not None}
+        return known
+
+
+@functools.cache
+def _parser_of(part: str) -> Callable[[str], object]:
+    """Compile only that part's patterns, since most rules never ask for the costly devices."""
     import ua_parser
 
-    found = getattr(ua_parser, f"parse_{part}")(agent)
-    if found is None:
-        return {"family": "Other"}
-    return {name: text for name in _PARTS[part] if (text := getattr(found, name)) is not None}
+    agents, systems, devices = ua_parser.load_lazy_builtins()
+    matchers = (
+        agents if part == "user_agent" else [],
+        systems if part == "os" else [],
+        devices if part == "device" else [],
+    )
+    parse: Callable[[str], object] = getattr(
+        ua_parser.Parser.from_matchers(matchers), f"parse_{part}"
+    )
+    return parse
+
+
+_described = {part: _Descriptions(part) for part in _PARTS}
 
 
 @function(
@@ -42,7 +75,7 @@ def _describe(agent: str, part: str) -> dict[str, str]:
 )
 def ua_parse_device(value: PresentText) -> dict[str, str]:
     """The family, brand and model of the device in a User-Agent, where known."""
-    return _describe(value, "device")
+    return _described["device"][value]
 
 
 @function(
@@ -52,7 +85,7 @@ def ua_parse_device(value: PresentText) -> dict[str, str]:
 )
 def ua_parse_os(value: PresentText) -> dict[str, str]:
     """The family and version of the operating system in a User-Agent, where known."""
-    return _describe(value, "os")
+    return _described["os"][value]
 
 
 @function(
@@ -66,7 +99,7 @@ def ua_parse_os(value: PresentText) -> dict[str, str]:
 )
 def ua_parse_agent(value: PresentText) -> dict[str, str]:
     """The family and version of the browser in a User-Agent, where known."""
-    return _describe(value, "user_agent")
+    return _described["user_agent"][value]
 
 
 @function(
@@ -76,7 +109,7 @@ def ua_parse_agent(value: PresentText) -> dict[str, str]:
 )
 def ua_parse_all(value: PresentText) -> dict[str, dict[str, str]]:
     """All that a User-Agent tells, under the keys device, os and user_agent."""
-    return {part: _describe(value, part) for part in _PARTS}
+    return {part: _described[part][value] for part in _PARTS}
 
 
 @function(
@@ -90,18 +123,7 @@ def ua_parse_all(value: PresentText) -> dict[str, dict[str, str]]:
 )
 def url_parse(url: PresentText, scheme: Text = "", allow_fragments: bool = True) -> dict[str, str]:
     """The six parts of a URL. `scheme` is the default for a URL that has none."""
-    found, netloc, path, query, fragment = urlsplit(url, scheme, bool(allow_fragments))
-    params = ""
-    if ";" in path:
-        _, _, path, params, _, _ = urlparse(url, scheme, bool(allow_fragments))
-    return {
-        "scheme": found,
-        "netloc": netloc,
-        "path": path,
-        "params": params,
-        "query": query,
-        "fragment": fragment,
-    }
+    return url_parts(url, scheme, allow_fragments)
 
 
 @function(
@@ -119,5 +141,18 @@ def url_parse_qs(
     ignore_multi_fields: bool = True,
 ) -> dict[str, Any]:
     """The first value of each name in a query string, or lists unless `ignore_multi_fields`."""
-    fields = parse_qs(url_qs, keep_blank_values, strict_parsing, encoding, errors)
-    return {name: values[0] for name, values in fields.items()} if ignore_multi_fields else fields
+    if strict_parsing or errors != "replace" or encoding != "utf-8":
+        lists = parse_qs(url_qs, keep_blank_values, strict_parsing, encoding, errors)
+        return {name: texts[0] for name, texts in lists.items()} if ignore_multi_fields else lists
+    fields: dict[str, Any] = {}
+    for pair in url_qs.replace("+", " ").split("&"):
+        name, _, text = pair.partition("=")
+        if not (text or (keep_blank_values and pair)):
+            continue
+        if "%" in pair:
+            name, text = percent_decoded(name), percent_decoded(text)
+        if not ignore_multi_fields:
+            fields.setdefault(name, []).append(text)
+        elif name not in fields:
+            fields[name] = text
+    return fields

@@ -1,14 +1,14 @@
 """URLs."""
 
-import binascii
 import functools
 import re
-from urllib.parse import quote_plus, unquote
+from urllib.parse import quote_plus
 
 from slsrt.core.examples import Example
 from slsrt.rules.limits import check_size
 from slsrt.rules.spl.errors import EvaluationError
 from slsrt.rules.spl.registry import function
+from slsrt.rules.urls import find_bad_escape, without_escapes
 
 _PART = "(varchar) -> varchar"
 _GIVEN = {"url": "https://shop.example:8443/my%20cart?item=tea+pot&n=2#total"}
@@ -17,7 +17,6 @@ _URL = re.compile(
     r"(?://(?:[^/?#@]*+@)?(?P<host>\[[^\]]*+\]|[^/?#:]*+)(?::(?P<port>[0-9]{0,18}))?(?![^/?#]))?"
     r"(?P<path>[^?#]*+)(?:\?(?P<query>[^#]*+))?(?:#(?P<fragment>.*+))?"
 )
-_BAD_ESCAPE = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _SPACE_OR_CONTROL = re.compile(r"[\x00-\x20]")
 
 
@@ -32,20 +31,9 @@ def url_encode(text: str) -> str:
 @function(_PART, Example("url_decode('tea+pot%2F2')", "tea pot/2"))
 def url_decode(text: str) -> str:
     """Undo `url_encode`."""
-    if _BAD_ESCAPE.search(text):
+    if find_bad_escape(text):
         raise EvaluationError("a % in the text is not followed by two hex digits")
-    return _unescaped(text.replace("+", " "))
-
-
-def _unescaped(text: str) -> str:
-    """Once each % is known to be sound, this is quoted-printable, which is decoded in C."""
-    if "%" not in text:
-        return text
-    quoted = text.replace("=", "%3D").replace("%", "=")
-    try:
-        return binascii.a2b_qp(quoted.encode()).decode(errors="replace")
-    except UnicodeEncodeError:  # The text holds half a surrogate pair.
-        return unquote(text)
+    return without_escapes(text.replace("+", " "))
 
 
 # A script tends to take several parts from one URL.
@@ -53,7 +41,7 @@ def _unescaped(text: str) -> str:
 def _parse(url: str) -> re.Match[str] | None:
     if (" " in url or not url.isprintable()) and _SPACE_OR_CONTROL.search(url):
         return None
-    return None if "%" in url and _BAD_ESCAPE.search(url) else _URL.fullmatch(url)
+    return None if "%" in url and find_bad_escape(url) else _URL.fullmatch(url)
 
 
 def _part(url: str, name: str) -> str | None:
@@ -63,7 +51,7 @@ def _part(url: str, name: str) -> str | None:
 
 def _decoded_part(url: str, name: str) -> str | None:
     part = _part(url, name)
-    return part and _unescaped(part)
+    return part and without_escapes(part)
 
 
 @function(
@@ -118,5 +106,5 @@ def url_extract_parameter(url: str, name: str) -> str | None:
     for pair in (_part(url, "query") or "").split("&"):
         key, _, value = pair.partition("=")
         if pair and key == name:
-            return _unescaped(value.replace("+", " "))
+            return without_escapes(value.replace("+", " "))
     return None
