@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
+from slsrt.core.events import Event
 from slsrt.rules.codegen.code import Code
 from slsrt.rules.codegen.operands import NONE, Operand
 
@@ -17,6 +18,13 @@ from slsrt.rules.codegen.operands import NONE, Operand
 _GROUPS_TO_UNPACK = 3
 # Each branch copies what is known and may write out what waits, so both are kept small.
 MOST_TRACKED = 64
+
+
+class Sweep(Protocol):
+    """An action that removes fields by some test of their names."""
+
+    def __call__(self, event: Event) -> None: ...
+    def removes(self, name: str) -> bool: ...
 
 
 @dataclass(slots=True)
@@ -27,6 +35,8 @@ class _State:
     """First, all other names are to go from the dict."""
     removed: list[str] = field(default_factory=list)
     """Then these are to go."""
+    sweeps: tuple[Sweep, ...] = ()
+    """And so are the names that these remove."""
     written: dict[str, Operand] = field(default_factory=dict)
     """Then these are to be set. An optional one was extracted, and is left out if empty."""
     stored: dict[str, Operand] = field(default_factory=dict)
@@ -43,7 +53,8 @@ class _State:
         )
 
     def hides(self, name: str) -> bool:
-        return name in self.removed or (self.kept is not None and name not in self.kept)
+        is_removed = name in self.removed or any(sweep.removes(name) for sweep in self.sweeps)
+        return is_removed or (self.kept is not None and name not in self.kept)
 
 
 class Fields:
@@ -118,6 +129,12 @@ class Fields:
         state.kept = names if state.kept is None else state.kept & names
         state.written = {name: text for name, text in state.written.items() if name in names}
 
+    def sweep(self, sweep: Sweep) -> None:
+        state = self._state
+        state.sweeps += (sweep,)
+        state.written = {n: text for n, text in state.written.items() if not sweep.removes(n)}
+        self._bound()
+
     def lacks(self, names: list[str], present: str) -> str | None:
         """Return a test that the event has none of `names`, given that it has `present`."""
         state = self._state
@@ -154,7 +171,7 @@ class Fields:
             state.parsed = None  # It is about to be removed or replaced.
         if not keeps_parsed:
             self.write_out_parsed()
-        if not (state.written or state.removed or state.kept is not None):
+        if not (state.written or state.removed or state.sweeps or state.kept is not None):
             return
         gone = {name: NONE for name in wanted if state.hides(name)}
         texts = self._unpack_groups()
@@ -225,7 +242,8 @@ class Fields:
         return state.parsed is not None and state.parsed[0] == name and not is_changed
 
     def _bound(self) -> None:
-        if len(self._state.written) + len(self._state.removed) > MOST_TRACKED:
+        state = self._state
+        if len(state.written) + len(state.removed) + len(state.sweeps) > MOST_TRACKED:
             self.flush()
 
     def _all_known(self, hidden: list[str]) -> tuple[str, dict[str, str]] | None:
@@ -273,5 +291,7 @@ class Fields:
                     code.line(f"if {held} is not None: del event[{code.constant(name)}]")
                 else:
                     code.line(f"event.pop({code.constant(name)}, None)")
+        for sweep in state.sweeps:
+            code.line(f"{code.constant(sweep.__call__)}(event)")
         for name, text in texts.items():
             code.line(f"event[{code.constant(name)}] = {text}")

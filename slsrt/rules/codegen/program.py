@@ -120,6 +120,7 @@ class Program(Code):
         self._fans_out = fans_out
         self._counts_drops = not fans_out
         self._output_sites = 0
+        self._batch_starts: list[str] = []
         self._hoisted: list[tuple[str, CodeOrigin]] = []
 
     def build(self, write_body: Callable[[], None]) -> Callable[[Iterable[Event], Outcome], None]:
@@ -142,8 +143,7 @@ class Program(Code):
                     self.line("return")
                 with self.block(f"except {self.constant((Exception, EventTimeout))} as error"):
                     self.line(f"{self.constant(self._fail)}(outcome, source, mark, size, error)")
-        flags = (f" {flag} = bool({wanted})" for wanted, flag in self._watching.items())
-        self._lines[start:start] = [(flag, CodeOrigin()) for flag in flags]
+        self._lines[start:start] = [(f" {line}", CodeOrigin()) for line in self._batch_starts]
         return cast(Callable[[Iterable[Event], Outcome], None], self.run()["apply"])
 
     def _write_loop(self, write_body: Callable[[], None]) -> None:
@@ -183,6 +183,12 @@ class Program(Code):
             self.line("pieces += 1")
             self.line(f"if pieces > {SPLIT_PIECES}: raise ValueError({too_many!r})")
             yield
+
+    def for_each_batch(self, expression: str) -> str:
+        """Return a variable that is set to `expression` as each batch starts."""
+        name = self.name()
+        self._batch_starts.append(f"{name} = {expression}")
+        return name
 
     def current(self, live: Live[object]) -> str:
         """Return code for the value of a `Live`. A refresh shows from the next batch on."""
@@ -245,7 +251,9 @@ class Program(Code):
 
     def may_want(self, wanted: set[bool]) -> str:
         """Return a variable that is false if a site was muted before the batch began."""
-        return self._watching.setdefault(self.constant(wanted), self.name("watching"))
+        if (name := self.constant(wanted)) not in self._watching:
+            self._watching[name] = self.for_each_batch(f"bool({name})")
+        return self._watching[name]
 
     def report_if_wanted(self, site: Site, result: str, method: str, *arguments: str) -> None:
         """Call a method of the probe with the site, unless it has heard enough of this result."""

@@ -109,6 +109,8 @@ class Builtin(Struct, frozen=True):
     """Foretells whether a reader's inliner will accept. By default, constants are enough."""
     fork: Callable[..., bool] | None = None
     """Writes a step with a path of its own for its usual outcome, as `fork_on_match` does."""
+    recurs: bool = False
+    """Whether its argument tends to come again within a batch, and its result can be shared."""
     takes_parsed: bool = False
     """Whether its action allows for a field that holds a JSON object in place of its text."""
 

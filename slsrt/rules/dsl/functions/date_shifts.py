@@ -43,6 +43,7 @@ def _to_truncation(unit: str) -> Truncation:
     Example('dt_truncate("2025-03-09 12:44:59", "week")', "2025-03-03 00:00:00"),
     Example('dt_truncate("2025-08-20", "quarter")', "2025-07-01 00:00:00"),
     spl="times.truncate",
+    recurs=True,
     volatile=True,
     inferred="A week starts on Monday, and spans of minutes start again each hour.",
 )
@@ -64,6 +65,7 @@ def dt_truncate(
     Example('dt_add("2025-03-09", days=op_neg(9))', "2025-02-28 00:00:00"),
     Example('dt_add("2025-03-09", dt1="2020-01-03", dt2="2020-01-01")', "2025-03-11 00:00:00"),
     spl="times.shift",
+    recurs=True,
     volatile=True,
     inferred="`week` adds, as `weeks` does. A time keeps its offset from UTC across a change to "
     "or from summer time.",

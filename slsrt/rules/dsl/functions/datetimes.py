@@ -75,6 +75,7 @@ _SECOND: Any = "second"
     Example('dt_parse("Feb 14 06:00:01")', "2025-02-14 06:00:01"),
     Example('dt_parse(v("millis"))', ExpectedFate.FAILS, {"millis": "1741523445000"}),
     spl="times.parse",
+    recurs=True,
     volatile=True,
     inferred="Text is read as dateutil reads it: 03/04 is in March, today supplies what the date "
     "lacks, and zone abbreviations other than UTC, GMT and Z are ignored. GMT+8 is east of "
@@ -95,6 +96,7 @@ def dt_parse(value: Any, tz: Zone = None, *, context: Context) -> datetime:
     Example('dt_str("2025-03-09T23:30:00Z", "%d %b %H:%M", tz="Asia/Seoul")', "10 Mar 08:30"),
     Example("dt_str(86400)", "1970-01-02 00:00:00"),
     spl="times.to_text",
+    recurs=True,
     volatile=True,
 )
 def dt_str(
@@ -138,6 +140,7 @@ def _inline_parse_timestamp(
     Example('dt_parsetimestamp("2025-03-09T12:30:45.900Z")', "1741523445"),
     Example('dt_parsetimestamp("2025-03-09 20:30:45", tz="Asia/Shanghai")', "1741523445"),
     spl="times.parse_timestamp",
+    recurs=True,
     inline=_inline_parse_timestamp,
     volatile=True,
     disputed="The example for Tokyo shows the result for Shanghai. The tutorial is followed: "
@@ -153,6 +156,7 @@ def dt_parsetimestamp(value: Any, tz: Zone = None, *, context: Context) -> int:
     Example('dt_prop("2025-03-09", "dayofyear")', "68"),
     Example('dt_prop("2025-03-09", "weekofmonth")', "2"),
     spl="times.part",
+    recurs=True,
     volatile=True,
     inferred="`weekday` and `dayofweek` count from Monday as 0. `weekofyear` is strftime's %U "
     "and `weekofyear_m` its %W. `weekofmonth` counts from 1, with weeks that start on Monday.",
@@ -212,6 +216,7 @@ def dt_currentstamp(normalize: Rounding = "floor", *, context: Context) -> int:
     Example('dt_fromtimestamp("1741523445.25")', "2025-03-09 12:30:45.250000"),
     Example('dt_fromtimestamp(0, tz="Asia/Dubai")', "1970-01-01 04:00:00+04:00"),
     spl="times.from_timestamp",
+    recurs=True,
     disputed=_UTC_DEFAULT,
 )
 def dt_fromtimestamp(value: Number, tz: Zone = None) -> datetime:
@@ -220,7 +225,9 @@ def dt_fromtimestamp(value: Number, tz: Zone = None) -> datetime:
 
 
 @function(
-    Example("dt_utcfromtimestamp(1000000000)", "2001-09-09 01:46:40"), spl="times.from_timestamp"
+    Example("dt_utcfromtimestamp(1000000000)", "2001-09-09 01:46:40"),
+    spl="times.from_timestamp",
+    recurs=True,
 )
 def dt_utcfromtimestamp(value: Number) -> datetime:
     """A datetime in UTC, without a zone, from seconds since the epoch."""
@@ -239,6 +246,7 @@ def _inline_strptime(
 @function(
     Example('dt_strptime("09.03.25 7h +0100", "%d.%m.%y %Hh %z")', "2025-03-09 07:00:00+01:00"),
     spl="times.with_format",
+    recurs=True,
     inline=_inline_strptime,
     inferred="%Z accepts UTC, GMT and CST and, as in Python, attaches no zone.",
 )
@@ -251,6 +259,7 @@ def dt_strptime(value: Text, fmt: Text) -> datetime:
     Example('dt_totimestamp(dt_strptime("1970-01-02", "%Y-%m-%d"))', "86400"),
     Example('dt_totimestamp(v("day"))', ExpectedFate.FAILS, {"day": "1970-01-02"}),
     spl="times.to_timestamp",
+    recurs=True,
     inline=_inline_timestamp,
     disputed=_UTC_DEFAULT,
 )
@@ -262,6 +271,7 @@ def dt_totimestamp(value: Datetime) -> int:
 @function(
     Example('dt_strftime(dt_parse("2025-03-09"), "%A, week %V")', "Sunday, week 10"),
     spl="times.formatted",
+    recurs=True,
 )
 def dt_strftime(value: Datetime, fmt: TimeFormat) -> str:
     """A datetime as text in a strftime format, with English names."""
@@ -271,6 +281,7 @@ def dt_strftime(value: Datetime, fmt: TimeFormat) -> str:
 @function(
     Example('dt_strftimestamp("1741523445", "%H:%M %Z", "Europe/Berlin")', "13:30 CET"),
     spl="times.formatted_timestamp",
+    recurs=True,
     disputed=_UTC_DEFAULT,
 )
 def dt_strftimestamp(value: Number, fmt: TimeFormat, tz: Zone = None) -> str:
@@ -284,6 +295,7 @@ def dt_strftimestamp(value: Number, fmt: TimeFormat, tz: Zone = None) -> str:
         'dt_astimezone("2025-03-09 12:00Z", "Asia/Dubai", reset=True)', "2025-03-09 12:00:00+04:00"
     ),
     spl="times.in_zone",
+    recurs=True,
     volatile=True,
     inferred="A time without a zone is converted from UTC.",
 )
@@ -303,6 +315,7 @@ def dt_astimezone(
     Example('dt_diff("2025-03-09 12:00", "2025-03-09 10:20", "hour", "ceil")', "2"),
     Example('dt_diff("2025-03-09", "2025-03-10", unit="day")', "-1"),
     spl="times.difference",
+    recurs=True,
     volatile=True,
     disputed="One example gives a positive result for an earlier time minus a later one. The "
     "sign is kept.",

@@ -123,9 +123,11 @@ def _inline_selection(*, keeps: bool) -> Inliner:
 
     def inline(writer: ExpressionWriter, *keys: Expression, regex: Expression) -> Operand | None:
         values = fixed_values(regex, *keys)
-        if values is None or (names := FieldNames(values[1:], regex=values[0])).regexes:
+        if values is None:
             return None
-        if keeps:
+        if (names := FieldNames(values[1:], regex=values[0])).regexes:
+            writer.fields.sweep(Removal(names, of_chosen=not keeps))
+        elif keeps:
             writer.fields.keep_only(names.literals)
         else:
             for name in sorted(names.literals):

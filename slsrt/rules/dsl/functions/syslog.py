@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Annotated
 
-from slsrt.core.events import Event
 from slsrt.core.examples import Example, ExpectedFate
 from slsrt.rules.dsl.declarations.registry import Action, Convert, step
 from slsrt.rules.dsl.declarations.values import Text, to_text
+from slsrt.rules.dsl.generate.forks import fork_on_row
+from slsrt.rules.dsl.support.extraction import ByRow
 from slsrt.rules.dsl.support.modes import OVERWRITE, Mode
 
 # The labels are those of RFC 5424, section 6.2.1, and RFC 3164, section 4.1.1.
@@ -41,11 +42,12 @@ FACILITIES = (
 )
 _RFCS = ("SYSLOGRFC3164", "SYSLOGRFC5424")
 FIELDS = ("_facility_", "_severity_", "_severitylabel_", "_facilitylabel_")
-_BY_PRIORITY = [
-    (str(facility), str(severity), severity_label, facility_label)
+_BY_PRIORITY = {
+    str(8 * facility + severity): (str(facility), str(severity), severity_label, facility_label)
     for facility, facility_label in enumerate(FACILITIES)
     for severity, severity_label in enumerate(SEVERITIES)
-]
+}
+_NO_PRIORITY = "the priority is not a number from 0 to 191"
 
 
 @step(
@@ -62,6 +64,7 @@ _BY_PRIORITY = [
     ),
     Example('e_syslogrfc("pri", "RFC5424")', ExpectedFate.REFUSED),
     spl="mapping.syslog",
+    fork=fork_on_row,
     inferred="The vendor publishes the labels of one priority. The others are the RFCs' wording. "
     "A value that is not a number from 0 to 191 sets nothing.",
     disputed="The vendor's example of `fields_info` leaves the two numbers under their old names. "
@@ -84,15 +87,9 @@ def e_syslogrfc(
     if not isinstance(fields_info, dict | None):
         raise TypeError("fields_info must be a dict from old names to new")
     names = [to_text((fields_info or {}).get(name, name)) for name in FIELDS]
+    return ByRow(key, _BY_PRIORITY, _plain_number, _NO_PRIORITY, names, mode)
 
-    def decode(event: Event) -> str | None:
-        if key not in event:
-            return None
-        text = event[key].strip()
-        priority = int(text) if text.isdecimal() and len(text) <= 3 else -1
-        if not 0 <= priority < len(_BY_PRIORITY):
-            return "the priority is not a number from 0 to 191"
-        mode.write_all(event, zip(names, _BY_PRIORITY[priority], strict=True))
-        return None
 
-    return decode
+def _plain_number(text: str) -> str:
+    digits = text.strip()
+    return str(int(digits)) if digits.isdecimal() and len(digits) <= 3 else ""

@@ -19,6 +19,7 @@ from slsrt.rules.dsl.declarations.parameters import to_bytes, to_integer, to_pre
 from slsrt.rules.dsl.declarations.registry import BuiltinKind
 from slsrt.rules.dsl.declarations.signatures import signature_of, unless_none
 from slsrt.rules.dsl.declarations.values import to_event_time, to_field_name, to_number, to_text
+from slsrt.rules.dsl.generate.recurring import recurring_input, write_once_for_each
 from slsrt.rules.dsl.outline import meaning_of
 from slsrt.rules.dsl.tree import fixed_values, unwrap
 from slsrt.rules.probe import FieldRead, SiteKind
@@ -41,6 +42,7 @@ class ExpressionWriter:
         self.sites = sites
         self.alternatives = sites.alternatives
         self._reads = reads
+        self._evaluated: dict[tree.Node, Operand] = {}
 
     def report_reads(self, call: tree.Call) -> None:
         for read in self._reads.get(call, ()):
@@ -88,6 +90,13 @@ class ExpressionWriter:
             self.fields.flush()
 
     def operand(self, node: tree.Expression) -> Operand:
+        if node in self._evaluated:
+            return self._evaluated[node]
+        if (given := recurring_input(node)) and given not in self._evaluated:
+            key = self._evaluated[given] = self.variable(given)
+            answer = write_once_for_each(self.code, key, lambda: self.operand(node))
+            del self._evaluated[given]
+            return answer
         match node:
             case tree.Constant(value=Live() as live):
                 return self.result(self.code.current(live))

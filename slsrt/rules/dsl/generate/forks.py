@@ -15,7 +15,13 @@ from slsrt.rules.dsl import tree
 from slsrt.rules.dsl.generate.expressions import ExpressionWriter
 from slsrt.rules.dsl.generate.regexes import regex_call
 from slsrt.rules.dsl.support.ascii_regexes import filled_groups
-from slsrt.rules.dsl.support.extraction import NO_MATCH, ByPosition, groups_by_field, regex_for
+from slsrt.rules.dsl.support.extraction import (
+    NO_MATCH,
+    ByPosition,
+    ByRow,
+    groups_by_field,
+    regex_for,
+)
 from slsrt.rules.dsl.tree import fixed_values
 
 
@@ -70,6 +76,30 @@ def fork_on_cells(
                     expressions.fields.add(name, cell)
             write_rest()
         expressions.act(f"{program.constant(step.write)}(event, {cells})")
+    return True
+
+
+def fork_on_row(
+    program: Program, expressions: ExpressionWriter, call: tree.Call, write_rest: Callable[[], None]
+) -> bool:
+    if not isinstance(step := call.prepared, ByRow):
+        return False
+    fields = expressions.fields
+    if step.mode.replaces_filled:
+        is_open, put = "", fields.write
+    elif len(set(step.names)) == len(step.names) and (
+        test := _is_open(expressions, step.key, step.names)
+    ):
+        is_open, put = f"{test} and ", fields.add
+    else:
+        return False
+
+    row = program.assign(f"{is_open}{program.constant(step.rows.get)}({fields.read(step.key)})")
+    with program.block(f"if {row}"), fields.aside():
+        for place, name in enumerate(step.names):
+            put(name, Operand(f"{row}[{place}]", str))
+        write_rest()
+    expressions.act(f"{expressions.closure(call)}(event)")
     return True
 
 

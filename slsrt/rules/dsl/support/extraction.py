@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
@@ -55,6 +55,27 @@ class ByPosition:
         if self.restrict and len(values) != len(self.names):
             return "the number of values differs from the number of names"
         self.mode.write_all(event, filter(itemgetter(0), zip(self.names, values, strict=False)))
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class ByRow:
+    """The action of a step that decodes the field `key` by a table, which has no empty cell."""
+
+    key: str
+    rows: Mapping[str, Sequence[str]]
+    respell: Callable[[str], str]
+    """Gives the usual spelling of a text that `rows` lacks."""
+    complaint: str
+    names: list[str]
+    mode: WriteMode
+
+    def __call__(self, event: Event) -> str | None:
+        if (text := event.get(self.key)) is None:
+            return None
+        if not (row := self.rows.get(text) or self.rows.get(self.respell(text))):
+            return self.complaint
+        self.mode.write_all(event, zip(self.names, row, strict=True))
         return None
 
 
