@@ -174,14 +174,36 @@ def test_an_empty_leaf_in_a_layout_overrules_an_earlier_one_of_its_name(count_un
 def test_a_split_by_a_learnt_layout_gives_the_items_that_parsing_does(count_unparsed):
     random, unparsed = Random(6), 0
     paths = [None, "a", "*[]", "*[]", "a[0]", "a[*].b", "a[?b!='x']", "*", "a[:1]"]
+    removals = ['e_drop_fields("doc", "item")', 'e_drop_fields("doc")', 'e_keep_fields(".")', ""]
     for _ in range(30):
         objects, path = similar_objects(random, 20), random.choice(paths)
-        lists = [random.choices([*objects, "x", [objects[0]]], k=2) for _ in range(15)]
+        lists = [random.choices([*objects, "x", [objects[0]]], k=2) for _ in range(25)]
         documents = [{"a": items, "b": items[2 - (n % 3) :]} for n, items in enumerate(lists)]
-        text = f'e_split("doc", jmes={path!r}, output="item")\ne_json("item")\n'
+        text = f'e_split("doc", jmes={path!r}, output="item")\n'
+        text += f'e_json("item", {random_options(random)})\n{random.choice(removals)}\n'
         events = list(spelt(random, documents if path else lists))
         unparsed += count_unparsed(text + "\n".join(later_steps(random)), events)
     assert unparsed > 80
+
+
+@pytest.mark.parametrize(
+    ("path", "odd"),
+    [
+        (None, '\b0,{"n":1}'),
+        (None, '[{{"n":1}:2}]'),
+        (None, '["{"n":1}"]'),
+        (None, '[{"n":1},{"n":01},{"n":-0},{"n":1e5}]'),
+        (None, '[{"n":1},{"n":1,"n":2},"x",{"n":-0},{"n":1.0},{"n":3}]'),
+        (None, json.dumps([{"n": n} for n in range(1003)], separators=",:")),
+        ("*", '{"a":0,"b":{"n":1},"a":{"n":2}}'),
+        ("*", '{"a":{"n":1},"a":{"n":2}}'),
+    ],
+    ids=["backspace", "key", "string", "invalid", "mixed", "many", "reordered", "replaced"],
+)
+def test_an_odd_text_is_split_alike_once_a_layout_is_learnt(count_unparsed, path, odd):
+    usual = {"doc": '{"a":{"n":1}}' if path else '[{"n":1}]'}
+    text = f'e_split("doc", jmes={path!r}, output="item")\ne_json("item")'
+    assert count_unparsed(text, [usual] * 12 + [{"doc": odd}]) >= 3
 
 
 @pytest.mark.parametrize("mode", MODES)
