@@ -41,8 +41,8 @@ class _State:
     """Then these are to be set. An optional one was extracted, and is left out if empty."""
     stored: dict[str, Operand] = field(default_factory=dict)
     """What the dict itself is known to hold."""
-    parsed: tuple[str, Callable[[Any], str]] | None = None
-    """A field that may hold an object in place of its text, and the function that gives that."""
+    parsed: dict[str, Callable[[Any], str]] = field(default_factory=dict)
+    """Fields that may hold an object in place of their text, and the functions that give that."""
 
     def copy(self) -> "_State":
         return replace(
@@ -50,6 +50,7 @@ class _State:
             removed=self.removed.copy(),
             written=self.written.copy(),
             stored=self.stored.copy(),
+            parsed=self.parsed.copy(),
         )
 
     def hides(self, name: str) -> bool:
@@ -79,7 +80,7 @@ class Fields:
             return NONE
         if name not in state.stored:
             if self._is_parsed(name):
-                self.write_out_parsed()
+                self._write_out(name)
             variable = self._code.assign(f"event.get({self._code.constant(name)})")
             if len(state.stored) >= MOST_TRACKED:
                 del state.stored[next(iter(state.stored))]
@@ -94,16 +95,18 @@ class Fields:
 
     def assume_parsed(self, name: str, text_of: Callable[[Any], str]) -> None:
         """Note that a field of our dict may hold an object, whose text is made only if needed."""
-        self._state.parsed = name, text_of
+        self._state.parsed[name] = text_of
+
+    def write_parsed(self, name: str, value: Operand, text_of: Callable[[Any], str]) -> None:
+        """As `write`, but the value may be an object, as for `assume_parsed`."""
+        self.flush(keeps_parsed=len(self._state.parsed) < MOST_TRACKED)
+        self.write(name, replace(value, optional=True))
+        self.assume_parsed(name, text_of)
 
     def write_out_parsed(self) -> None:
         """Leave nothing but text in the dict."""
-        if parsed := self._state.parsed:
-            name, text_of = map(self._code.constant, parsed)
-            value = self._code.assign(f"event.get({name})")
-            is_parsed = f"type({value}) is not str and {value} is not None"
-            self._code.line(f"if {is_parsed}: event[{name}] = {text_of}({value})")
-        self._state.parsed = None
+        for name in list(self._state.parsed):
+            self._write_out(name)
 
     def write(self, name: str, text: Operand) -> None:
         """Set a field, or leave it alone if `text` is None."""
@@ -167,8 +170,8 @@ class Fields:
         With `keeps_parsed`, a field may go on holding an object in place of its text.
         """
         state = self._state
-        if state.parsed and not self._is_parsed(state.parsed[0]):
-            state.parsed = None  # It is about to be removed or replaced.
+        # The others are about to be removed or replaced.
+        state.parsed = {name: of for name, of in state.parsed.items() if self._is_parsed(name)}
         if not keeps_parsed:
             self.write_out_parsed()
         if not (state.written or state.removed or state.sweeps or state.kept is not None):
@@ -234,12 +237,18 @@ class Fields:
         self.own(keeps_parsed=True)
         stored = self._state.stored
         agreed = {name: text for name, text in before.stored.items() if stored.get(name) == text}
-        self._state = _State(owned=True, stored=agreed, parsed=before.parsed)
+        self._state = _State(owned=True, stored=agreed, parsed=before.parsed | self._state.parsed)
 
     def _is_parsed(self, name: str) -> bool:
         state = self._state
         is_changed = name in state.written or state.hides(name)
-        return state.parsed is not None and state.parsed[0] == name and not is_changed
+        return name in state.parsed and not is_changed
+
+    def _write_out(self, name: str) -> None:
+        key, text_of = map(self._code.constant, (name, self._state.parsed.pop(name)))
+        value = self._code.assign(f"event.get({key})")
+        is_parsed = f"type({value}) is not str and {value} is not None"
+        self._code.line(f"if {is_parsed}: event[{key}] = {text_of}({value})")
 
     def _bound(self) -> None:
         state = self._state

@@ -14,6 +14,7 @@ from slsrt.rules.dsl.support import layouts
 from slsrt.rules.dsl.support.flattening import Flattener
 from slsrt.rules.dsl.support.json_paths import compile_jmes, only_selects
 from slsrt.rules.dsl.support.modes import MODES
+from slsrt.rules.limits import NESTING_DEPTH, VALUE_BYTES
 from tests.rules.compiler.interpreter import Interpreter
 from tests.rules.compiler.test_specialisation import summary
 
@@ -254,3 +255,41 @@ def test_a_compiled_path_selects_what_jmespath_does(path):
     for _ in range(300):
         document = random_document(random, random, depth=random.randint(0, 1))
         assert selection(select, document) == selection(jmespath.compile(path).search, document)
+
+
+OBJECTS = [
+    *['json_parse(v("doc"))', 'json_select(v("doc"), "a")', 'json_select(v("item"), "*|[0]")'],
+    *['dct_make("a", v("b"), "item", v("a"))', 'dct_delete(v("item"), "a", "b")', "{}"],
+    *['{"a": (v("a"), 1)}', '{1: v("a")}', '{"a": str_encode(v("doc"))}', 'url_parse(v("doc"))'],
+]
+OBJECT_READS = [
+    'e_set("b", op_add(json_select(v("item"), "a"), [2]))',
+    'e_set("c", json_parse(v("a"), default=1), "b", dct_keys(v("item")))',
+    'e_set("c", v("b") or v("item"), "b", dct_get(v("a"), "1"))',
+    'e_json("a", jmes="b", output="item")',
+    'e_json("doc")',
+]
+
+
+def test_a_field_that_holds_the_object_it_was_set_to_acts_as_its_text():
+    random = Random(7)
+    for _ in range(80):
+        steps = later_steps(random) + random.choices(OBJECT_READS, k=random.randint(0, 2))
+        sets = [f'e_set("{name}", {random.choice(OBJECTS)})' for name in ("item", "a", "item")]
+        steps += [random.choice(["{}", 'e_if(v("b"), {})']).format(step) for step in sets[1:]]
+        random.shuffle(steps)
+        assert_agrees("\n".join([sets[0], *steps]), random_events(random)[:8])
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ('{"a": json_parse(v("doc"))}', '{"a":' * NESTING_DEPTH + "1" + "}" * NESTING_DEPTH),
+        ('{"a": v("doc")}', "\0" * (VALUE_BYTES // 6)),
+    ],
+    ids=["deep", "long"],
+)
+def test_an_object_whose_text_is_over_a_limit_fails_though_it_is_dropped(value, text):
+    rule = compile_rule(f'e_set("item", {value})\ne_json("item")\ne_drop_fields("item")')
+    (failure,) = rule.run([{"doc": text}]).failures
+    assert "the limit of" in failure.reason

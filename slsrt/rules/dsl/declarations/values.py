@@ -47,11 +47,17 @@ def to_text(value: object) -> str:
 _encode = json.JSONEncoder(ensure_ascii=False, default=to_text).encode
 
 
+def compact_json(value: object) -> bytes | None:
+    """Return orjson's text of a value, if that has only the types of JSON, and tuples."""
+    try:
+        return orjson.dumps(value, option=_ONLY_JSON_TYPES)
+    except TypeError:
+        return None
+
+
 def _to_json(value: object) -> str:
     """Give what `_encode` does. orjson is far quicker, but spells some floats in another way."""
-    try:
-        data = orjson.dumps(value, option=_ONLY_JSON_TYPES)
-    except TypeError:
+    if (data := compact_json(value)) is None:
         return _encode(value)
     # MessagePack is the quickest way to look for a float. NaN and the infinities became null.
     if _FLOAT_MARK in _pack(value) and (b"null" in data or b"0.0000" in data or _exponent(data)):

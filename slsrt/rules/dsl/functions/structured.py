@@ -18,14 +18,14 @@ _ORDER = {"order": '{"id": 9007199254740993, "items": [{"sku": "a1"}, {"sku": "b
 def _inline_json_select(
     writer: ExpressionWriter, value: Expression, jmes: Expression, *rest: Expression
 ) -> Operand:
-    """An item of a split is selected from as it is, and a plain path is followed in place."""
-    code, given = writer.code, writer.parsed_field(value) or writer.operand(value)
+    """An object that a field holds is read as it is, and a plain path is followed in place."""
+    code, given = writer.code, writer.json_source(value)
     select, default, restrict = map(writer.operand, (jmes, *rest))
     steps = plain_steps(text) if isinstance(text := unconverted(jmes), str) else ()
     if not steps or fixed_values(rest[1]) != [False]:
         call = f"{code.constant(json_select)}({given}, {select}, {default}, {restrict})"
         return writer.result(call)
-    found = code.assign(f"{code.constant(json_parse)}({given})")
+    found = _parsed(writer, given).code
     for step in steps:
         key = code.constant(step)
         if isinstance(step, str):
@@ -39,6 +39,17 @@ def _inline_json_select(
     return Operand(found)
 
 
+def _inline_json_parse(writer: ExpressionWriter, value: Expression, *rest: Expression) -> Operand:
+    given = writer.json_source(value)
+    return _parsed(writer, given, *map(writer.operand, rest))
+
+
+def _parsed(writer: ExpressionWriter, given: Operand, *options: Operand) -> Operand:
+    call = f"{writer.code.constant(json_parse)}({', '.join(map(str, (given, *options)))})"
+    is_text = given.type is str
+    return writer.result(call if is_text else f"{given} if type({given}) is dict else {call}")
+
+
 @function(
     Example('json_select(v("order"), "id")', "9007199254740993", _ORDER),
     Example('json_select(v("order"), "items[*].sku")', '["a1", "b2"]', _ORDER),
@@ -48,6 +59,7 @@ def _inline_json_select(
     ),
     spl="structured.select",
     inline=_inline_json_select,
+    takes_parsed=True,
     inferred="A JSON null counts as missing. False, 0 and empty values do not.",
 )
 def json_select(value: Any, jmes: Jmes, default: Any = None, restrict: bool = False) -> Any:
@@ -68,6 +80,8 @@ def json_select(value: Any, jmes: Jmes, default: Any = None, restrict: bool = Fa
     Example('json_parse(v("ids"))', "[1, 2]", {"ids": "[1,2]"}),
     Example('json_parse(v("ids"), default=[])', "[]", {"ids": "[1,"}),
     spl="structured.parse",
+    inline=_inline_json_parse,
+    takes_parsed=True,
     inferred="A missing field counts as bad JSON.",
 )
 def json_parse(value: Any, default: Any = None, restrict: bool = False) -> Any:

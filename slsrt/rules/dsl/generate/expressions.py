@@ -15,10 +15,17 @@ from slsrt.rules.codegen.fields import Fields
 from slsrt.rules.codegen.operands import NONE, Operand, either
 from slsrt.rules.codegen.program import Program, Sites
 from slsrt.rules.dsl import tree
-from slsrt.rules.dsl.declarations.parameters import to_bytes, to_integer, to_present_text
+from slsrt.rules.dsl.declarations.parameters import (
+    to_bytes,
+    to_dictionary,
+    to_integer,
+    to_list,
+    to_present_text,
+)
 from slsrt.rules.dsl.declarations.registry import BuiltinKind
 from slsrt.rules.dsl.declarations.signatures import signature_of, unless_none
 from slsrt.rules.dsl.declarations.values import to_event_time, to_field_name, to_number, to_text
+from slsrt.rules.dsl.generate.held_objects import field_given_by, object_or_text
 from slsrt.rules.dsl.generate.recurring import recurring_input, write_once_for_each
 from slsrt.rules.dsl.outline import meaning_of
 from slsrt.rules.dsl.tree import fixed_values, unwrap
@@ -33,6 +40,8 @@ _CONVERSIONS: dict[Callable[[Any], Any], type] = {
     to_field_name: str,
     to_integer: int,
 }
+# These leave this type as it is, but may give another.
+_CONTAINERS: dict[Callable[[Any], Any], type] = {to_dictionary: dict, to_list: list}
 
 
 class ExpressionWriter:
@@ -107,6 +116,8 @@ class ExpressionWriter:
                 with self.code.at(function=node.function):
                     self.code.line(f"raise {self.code.constant(node.error)}")
                 return Operand("None")
+            case tree.Converted() if node.function is to_dictionary:
+                return self._converted(node.function, self.json_source(node.operand))
             case tree.Converted():
                 return self._converted(node.function, self.operand(node.operand))
             case tree.Call():
@@ -136,15 +147,17 @@ class ExpressionWriter:
             replace(value, code=self.code.assign(value.code), group=None) if value.group else value
         )
 
-    def parsed_field(self, expression: tree.Expression) -> Operand | None:
-        """If it is just a field, write it as `Fields.read_parsed` does."""
-        if not (isinstance(expression, tree.Call) and expression.builtin.gives_field):
-            return None
-        match fixed_values(*expression.args, *expression.kwargs.values()):
-            case [name, None]:
-                self.report_reads(expression)
-                return self.fields.read_parsed(name)
-        return None
+    def json_source(self, expression: tree.Expression) -> Operand:
+        """As `operand`, but an object that stands for a field's text is given as it is."""
+        if isinstance(expression, tree.Call) and (name := field_given_by(expression)) is not None:
+            self.report_reads(expression)
+            return self.fields.read_parsed(name)
+        return self.operand(expression)
+
+    def object_or_text(self, value: Operand) -> Operand:
+        """As `text`, but a dictionary may stand for its text."""
+        convert = f"{self.code.constant(object_or_text)}({value})"
+        return self.result(f"{value} if type({value}) is str or {value} is None else {convert}")
 
     def text(self, value: Operand) -> Operand:
         """The text that a field set to this holds, or None for no field."""
@@ -225,6 +238,8 @@ class ExpressionWriter:
             return self.result(convert, str, optional=not value.is_always(str))
         if function is to_bytes and value.is_always(str):
             return self.result(f"{value}.encode()", bytes)
+        if kind := _CONTAINERS.get(function):
+            return self.result(f"{value} if type({value}) is {kind.__name__} else {convert}")
         kind = _CONVERSIONS.get(function)
         if kind is None:
             return self.result(convert)

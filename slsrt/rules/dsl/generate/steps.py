@@ -6,10 +6,12 @@ from typing import Any, TypeAlias
 
 from slsrt.core.events import TIME, TIME_NS, Destination
 from slsrt.rules.codegen.fields import Fields
+from slsrt.rules.codegen.operands import Operand
 from slsrt.rules.codegen.program import Program, Sites
 from slsrt.rules.dsl import tree
 from slsrt.rules.dsl.declarations.registry import ControlFlow
 from slsrt.rules.dsl.generate.expressions import ExpressionWriter, FieldReads
+from slsrt.rules.dsl.generate.held_objects import fields_read_as_objects
 from slsrt.rules.dsl.generate.key_maps import write_key_map, write_search_map, write_with_mode
 from slsrt.rules.dsl.generate.lookup_tables import table_of_step
 from slsrt.rules.dsl.support.expanding_split import ExpandingSplit
@@ -17,7 +19,7 @@ from slsrt.rules.dsl.support.expansion import Expansion
 from slsrt.rules.dsl.support.field_names import Removal
 from slsrt.rules.dsl.support.json_paths import MatchedItem, is_path
 from slsrt.rules.dsl.support.lookups import KeyMap, SearchMap
-from slsrt.rules.dsl.support.modes import MODES, assign
+from slsrt.rules.dsl.support.modes import MODES, WriteMode, assign
 from slsrt.rules.dsl.support.splitting import FieldSplit, item_text
 from slsrt.rules.dsl.tree import fixed_values
 from slsrt.rules.probe import Site, SiteKind
@@ -43,8 +45,11 @@ class StepWriter:
         """This step was announced for a fork, and is now to be written plainly."""
         self._expanding_splits: dict[str, ExpandingSplit] = {}
         """The key is the function that follows the split."""
+        self._may_hold_objects: frozenset[str] = frozenset()
 
     def write_rule(self, rule: tree.Block) -> None:
+        if not self._program.probe:
+            self._may_hold_objects = fields_read_as_objects(rule)
         self._to_the_end(_flatten(rule), None)
 
     def _to_the_end(self, steps: Sequence[tree.Step], ending: _Ending) -> None:
@@ -224,18 +229,24 @@ class StepWriter:
         for name, value in step.pairs:
             if fixed := fixed_values(name, step.mode):
                 field, mode = fixed
-                text = expressions.text(expressions.write(value))
-                if mode == MODES["overwrite"]:
-                    self._fields.write(field, text)
-                else:
-                    self._fields.own()
-                    write_with_mode(program, mode, field, text.code)
-                    self._fields.forget()
+                self._set(field, expressions.write(value), mode)
                 continue
             arguments = ", ".join(expressions.write(part).code for part in (name, value, step.mode))
             self._fields.own()
             program.line(f"{program.constant(assign)}(event, {arguments})")
             self._fields.forget()
+
+    def _set(self, field: str, value: Operand, mode: WriteMode) -> None:
+        fields, expressions = self._fields, self._expressions
+        if mode != MODES["overwrite"]:
+            text = expressions.text(value)
+            fields.own()
+            write_with_mode(self._program, mode, field, text.code)
+            fields.forget()
+        elif field in self._may_hold_objects and value.type in (dict, None):
+            fields.write_parsed(field, expressions.object_or_text(value), item_text)
+        else:
+            fields.write(field, expressions.text(value))
 
     def _action(self, call: tree.Call) -> None:
         if self._expressions.inline(call):
