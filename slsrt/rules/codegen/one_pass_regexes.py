@@ -16,24 +16,24 @@ from dataclasses import dataclass, replace
 from re import _compiler, _constants as op, _parser  # type: ignore[attr-defined]  # noqa: PLC2701  # isort: skip
 from typing import Any, TypeAlias
 
-_Characters: TypeAlias = frozenset[int]
-_Items: TypeAlias = list[tuple[Any, Any]]
+Characters: TypeAlias = frozenset[int]
+Items: TypeAlias = list[tuple[Any, Any]]
 
-_ASCII = frozenset(range(128))
+ASCII = frozenset(range(128))
 # This code stands for "perhaps some characters outside ASCII".
 _OTHERS = 128
 _NEWLINE = frozenset(b"\n")
 _CATEGORIES = {
     getattr(op, f"CATEGORY_{negation}{name}"): frozenset(
-        code for code in _ASCII if bool(re.match(escape, chr(code), re.ASCII)) != bool(negation)
+        code for code in ASCII if bool(re.match(escape, chr(code), re.ASCII)) != bool(negation)
     )
     | ({_OTHERS} if negation else set())
     for name, escape in (("DIGIT", r"\d"), ("SPACE", r"\s"), ("WORD", r"\w"))
     for negation in ("", "NOT_")
 }
-_SINGLE = (op.LITERAL, op.NOT_LITERAL, op.ANY, op.IN)
+SINGLE = (op.LITERAL, op.NOT_LITERAL, op.ANY, op.IN)
 _STARTS = (op.AT_BEGINNING, op.AT_BEGINNING_STRING)
-_BEFORE_ENDS: dict[Any, _Characters] = {op.AT_END: _NEWLINE, op.AT_END_STRING: frozenset()}
+_BEFORE_ENDS: dict[Any, Characters] = {op.AT_END: _NEWLINE, op.AT_END_STRING: frozenset()}
 
 # A step takes about as long as a repeat takes over one character.
 _ITEM_STEPS = 2
@@ -47,7 +47,7 @@ _MOST_COPIES = 8
 class Attempt:
     """What it takes to match a pattern, or the rest of one, at one place in a text."""
 
-    first: _Characters = frozenset()
+    first: Characters = frozenset()
     """If it can fail, it does so before any character but these."""
     can_fail: bool = False
     is_exact: bool = True
@@ -58,7 +58,7 @@ class Attempt:
     """How many times its repeats may run over one character."""
     steps_to_literal: int | None = None
     """The steps before the first literal that every match holds, if there is one."""
-    opening_run: _Characters = frozenset()
+    opening_run: Characters = frozenset()
     """What a repeat at its very start may run over, before it fails."""
     rescans: bool = False
     """Whether attempts at many places may all run over the same stretch of text."""
@@ -72,7 +72,7 @@ class Attempt:
         changes = {"steps": self.steps + steps, "steps_to_literal": before_literal} | changes
         return replace(self, **changes)
 
-    def after_one_of(self, characters: _Characters, steps: int) -> "Attempt":
+    def after_one_of(self, characters: Characters, steps: int) -> "Attempt":
         rescans = self.rescans or not self.opening_run.isdisjoint(characters)
         return self.after(
             steps,
@@ -155,6 +155,26 @@ def filled_groups(source: str) -> frozenset[int]:
     return frozenset(number for number, is_filled in _sure_groups(parsed) if is_filled)
 
 
+def characters_of(kind: Any, details: Any, alphabet: Characters, flags: int) -> Characters:
+    """Return the characters of an alphabet that one item of a syntax tree matches."""
+    if kind is op.LITERAL:
+        return alphabet & {min(details, _OTHERS)}
+    if kind is op.NOT_LITERAL:
+        return alphabet - (ASCII & {details})
+    if kind is op.RANGE:
+        low, high = (min(code, _OTHERS) for code in details)
+        return alphabet.intersection(range(low, high + 1))
+    if kind is op.CATEGORY:
+        return alphabet & _CATEGORIES[details]
+    if kind is op.ANY:
+        return alphabet if flags & re.DOTALL else alphabet - _NEWLINE
+    negated = details[0][0] is op.NEGATE
+    listed = frozenset().union(
+        *(characters_of(part, value, alphabet, flags) for part, value in details[negated:])
+    )
+    return alphabet - (listed & ASCII) if negated else listed
+
+
 class _NotPlainError(Exception):
     pass
 
@@ -186,19 +206,19 @@ class _Rewriter:
         self._state = state
         self._may_backtrack = may_backtrack
         self._for_ascii = for_ascii
-        self._all = _ASCII if for_ascii else _ASCII | {_OTHERS}
+        self._all = ASCII if for_ascii else ASCII | {_OTHERS}
         self._may_capture = True
 
     def sequence(self, items: Any, rest: Attempt) -> tuple[Any, Attempt]:
-        rewritten: _Items = []
+        rewritten: Items = []
         for kind, details in reversed(list(items)):
             rewritten[:0], rest = self._item(kind, details, rest)
             if rest.steps > _MOST_STEPS or rest.passes > _MOST_PASSES:
                 raise _NotPlainError
         return self._pattern(rewritten), rest
 
-    def _item(self, kind: Any, details: Any, rest: Attempt) -> tuple[_Items, Attempt]:
-        if kind in _SINGLE:
+    def _item(self, kind: Any, details: Any, rest: Attempt) -> tuple[Items, Attempt]:
+        if kind in SINGLE:
             characters = self._characters(kind, details)
             attempt = rest.after_one_of(characters, _ITEM_STEPS)
             if kind is op.LITERAL:
@@ -206,7 +226,7 @@ class _Rewriter:
             return [self._test(kind, details)], attempt
         if kind in (op.MAX_REPEAT, op.MIN_REPEAT):
             body = details[2]
-            is_single = len(body) == 1 and body[0][0] in _SINGLE
+            is_single = len(body) == 1 and body[0][0] in SINGLE
             return (self._run if is_single else self._repeated_group)(kind, details, rest)
         if kind is op.SUBPATTERN:
             number, added_flags, removed_flags, inner = details
@@ -223,7 +243,7 @@ class _Rewriter:
             )
         raise _NotPlainError
 
-    def _run(self, kind: Any, details: Any, rest: Attempt) -> tuple[_Items, Attempt]:
+    def _run(self, kind: Any, details: Any, rest: Attempt) -> tuple[Items, Attempt]:
         """Make a repeat of one character take the first length that could do, and keep to it."""
         least, most, [single] = details
         characters, test = self._characters(*single), self._test(*single)
@@ -239,7 +259,7 @@ class _Rewriter:
         if kind is op.MIN_REPEAT and not is_exact:
             if not rest.can_fail or single[0] is not op.ANY or _OTHERS in rest.first:
                 raise _NotPlainError
-            stops = [(op.LITERAL, code) for code in sorted(_ASCII - characters | rest.first)]
+            stops = [(op.LITERAL, code) for code in sorted(ASCII - characters | rest.first)]
             up_to_stop = self._pattern([(op.IN, [(op.NEGATE, None), *stops])])
             more = most if most == op.MAXREPEAT else most - least
             items = [
@@ -270,7 +290,7 @@ class _Rewriter:
             retried=retried,
         )
 
-    def _repeated_group(self, kind: Any, details: Any, rest: Attempt) -> tuple[_Items, Attempt]:
+    def _repeated_group(self, kind: Any, details: Any, rest: Attempt) -> tuple[Items, Attempt]:
         least, most, body = details
         # The engines differ on what is captured by a repeat, and by one that matches nothing.
         if not body.getwidth()[0]:
@@ -310,7 +330,7 @@ class _Rewriter:
             needs_boundary=False,
         )
 
-    def _pattern(self, items: _Items) -> Any:
+    def _pattern(self, items: Items) -> Any:
         return _parser.SubPattern(self._state, items)
 
     def _test(self, kind: Any, details: Any) -> tuple[Any, Any]:
@@ -318,23 +338,10 @@ class _Rewriter:
         if kind is not op.IN or not self._for_ascii:
             return kind, details
         characters = self._characters(kind, details)
-        if len(excluded := _ASCII - characters) <= 1:
+        if len(excluded := ASCII - characters) <= 1:
             return op.NOT_LITERAL, min(excluded, default=_OTHERS)
         # The compiler merges these into ranges or a bitmap.
         return op.IN, [(op.LITERAL, code) for code in sorted(characters) or [_OTHERS]]
 
-    def _characters(self, kind: Any, details: Any) -> _Characters:
-        if kind is op.LITERAL:
-            return self._all & {min(details, _OTHERS)}
-        if kind is op.NOT_LITERAL:
-            return self._all - (_ASCII & {details})
-        if kind is op.RANGE:
-            low, high = (min(code, _OTHERS) for code in details)
-            return self._all.intersection(range(low, high + 1))
-        if kind is op.CATEGORY:
-            return self._all & _CATEGORIES[details]
-        if kind is op.ANY:
-            return self._all if self._state.flags & re.DOTALL else self._all - _NEWLINE
-        negated = details[0][0] is op.NEGATE
-        listed = frozenset().union(*(self._characters(*item) for item in details[negated:]))
-        return self._all - (listed & _ASCII) if negated else listed
+    def _characters(self, kind: Any, details: Any) -> Characters:
+        return characters_of(kind, details, self._all, self._state.flags)

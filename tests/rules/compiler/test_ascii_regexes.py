@@ -4,8 +4,9 @@ from random import Random
 import pytest
 import regex
 
+from slsrt.rules.codegen.staged_regexes import staged
 from slsrt.rules.dsl.functions.grok import grok
-from slsrt.rules.dsl.support.ascii_regexes import compile_for_ascii, filled_groups
+from slsrt.rules.dsl.support.ascii_regexes import compile_for_ascii, filled_groups, matcher
 from slsrt.rules.dsl.support.lean_regexes import without_unnamed_groups
 from slsrt.rules.dsl.support.regexes import compile_regex, literal_text
 
@@ -78,6 +79,69 @@ def test_a_try_at_the_start_finds_only_what_a_search_would():
 
 
 @pytest.mark.main_job
+def test_a_try_in_stages_finds_only_what_a_search_would():
+    random, matched = Random(0), 0
+    for _ in range(1200):
+        parts = [f"({random.choice([random_pattern(random, 1), '.*?', '.*'])})" for _ in "123"]
+        pattern = random.choice(["", "a"]) + random.choice(["", " ", "a", " +"]).join(parts)
+        for_ascii = compile_for_ascii(pattern, "search")
+        if for_ascii and for_ascii.is_only_a_try:
+            general = regex.compile(pattern)
+            search = matcher(general, "search")
+            for text in random_texts(random):
+                ours, theirs = search(text), general.search(text)
+                assert (ours and ours.regs) == (theirs and theirs.regs), (pattern, text)
+                matched += isinstance(ours, re.Match)
+    assert matched > 300
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line"),
+    [
+        ("%{SYSLOGBASE} %{GREEDYDATA:text}", "Mar  9 23:00:15 web-1.example kernel: eth0 is up"),
+        ("from %{IP:ip} port %{INT:port}", "Accepted key from 192.0.2.10 port 22"),
+        (
+            r"%{TIMESTAMP_ISO8601:at} +%{LOGLEVEL:level} \[%{DATA:thread}\] %{JAVACLASS:logger} ",
+            "2025-03-09 12:30:45,120  WARN [pool [1]] com.example.Cart - slow",
+        ),
+        (
+            "%{COMBINEDAPACHELOG}",
+            '192.0.2.1 - mei [09/Mar/2025:12:30:45 +0800] "GET /a?b HTTP/1.1" 200 51 "-" "curl"',
+        ),
+    ],
+)
+def test_everyday_grok_patterns_are_tried_in_stages(pattern, line):
+    whole, random = compile_regex(grok(pattern)), Random(0)
+    search = matcher(without_unnamed_groups(whole), "search")
+    assert isinstance(search(line), re.Match)
+    for _ in range(300):
+        at = random.randrange(len(line))
+        text = line[:at] + random.choice(["", *' .:1a"]\\\n']) + line[at + random.randrange(3) :]
+        ours, theirs = search(text), whole.search(text)
+        assert (ours and ours.groupdict()) == (theirs and theirs.groupdict()), text
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"(a+)+b",
+        r"(?:a+)+b",
+        r"(?:a|aa)+b",
+        r"(?:a?a)+b",
+        r"(?:[ab]+a)+c",
+        r"(?:ab)+([ab]+)c",
+        r"(?>a+b|a)+c",
+        r"(.*)(.*)(.*)x",
+        r"(\w+)(\d*)$",
+        r"(?:(?=.*x)a)+b",
+        "(?:[ab]|.b)" * 30 + "b",
+    ],
+)
+def test_a_stage_that_may_take_more_than_linear_time_is_refused(pattern):
+    assert staged(pattern) is None
+
+
+@pytest.mark.main_job
 def test_a_regex_without_its_unnamed_groups_finds_the_same_and_filled_groups_are_filled():
     def matches(pattern, text):
         return [(found.span(), found.groupdict()) for found in pattern.finditer(text)]
@@ -121,7 +185,6 @@ def test_the_lean_pattern_of_an_address_finds_the_same_ones():
         r"(/[\w.]*)+x",
         r"\w+@",
         r"\d\d:",
-        r"a\w+=",
         r"(?m)^\w+=",
         "^" + "(?:a|a)" * 30 + "b",
         "^" + "(?:[ab]1|[ac]1)" * 12 + "b",
@@ -129,6 +192,10 @@ def test_the_lean_pattern_of_an_address_finds_the_same_ones():
 )
 def test_a_pattern_on_which_re_could_do_more_work_has_no_ascii_version(pattern):
     assert compile_for_ascii(pattern, "search") is None
+
+
+def test_a_pattern_that_re_would_run_again_from_each_start_is_only_tried():
+    assert compile_for_ascii(r"a\w+=", "search").is_only_a_try
 
 
 @pytest.mark.parametrize(

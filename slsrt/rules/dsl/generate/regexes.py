@@ -24,6 +24,10 @@ def regex_call(
         return general
     is_allowed = f"len({text}) <= {for_ascii.longest_text} and {text}.isascii()"
     if for_ascii.is_only_a_try:
-        return f"{is_allowed} and {code.constant(for_ascii.pattern.match)}({text}) or {general}"
+        match, literal = code.constant(for_ascii.pattern.match), code.constant(for_ascii.literal)
+        if for_ascii.literal:
+            is_allowed += f" and {literal} in {text}"
+        start = f", {text}.find({literal})" if for_ascii.starts_with_literal else ""
+        return f"{is_allowed} and {match}({text}{start}) or {general}"
     fast = f"{code.constant(getattr(for_ascii.pattern, method))}({before}{text})"
     return f"{fast} if {is_allowed} else {general}"

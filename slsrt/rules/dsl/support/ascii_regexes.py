@@ -3,7 +3,8 @@
 On such text, and for plain syntax, the standard `re` means the same as `regex` in half the time.
 But `regex` first looks for a literal that every match holds, five times as fast as `re` runs over
 a class. So a pattern is admitted only if `re` makes the very attempts that `regex` does, and only
-for text so short that the look does not outweigh the cheaper call.
+for text so short that the look does not outweigh the cheaper call. Other patterns may get one
+try, on text that holds the literal.
 """
 
 import functools
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from slsrt.rules.codegen import one_pass_regexes
+from slsrt.rules.codegen.staged_regexes import staged
 from slsrt.rules.dsl.support.regexes import ESCAPE_OR_CLASS, POSIX_CLASS, is_regex
 
 # `regex` may read any brace but a repeat's as fuzzy matching.
@@ -32,12 +34,28 @@ class AsciiRegex:
     longest_text: int
     is_only_a_try: bool = False
     """Whether it is just for `match`, whose result is the search's unless it is None."""
+    literal: str = ""
+    """A try is made only on text that holds this."""
+    starts_with_literal: bool = False
+    """Whether the try is made where the literal first is, and not at the start."""
 
 
 @functools.lru_cache(maxsize=1024)
 def compile_for_ascii(pattern: str, method: str) -> AsciiRegex | None:
     if (spelt := _spelt_for_re(pattern)) is None:
         return None
+    return _in_one_pass(spelt, method) or (_in_stages(spelt) if method == "search" else None)
+
+
+def _in_stages(spelt: str) -> AsciiRegex | None:
+    if (quick := staged(spelt)) is None:
+        return None
+    if not (quick.starts_with_literal or quick.pattern.groups >= _GROUPS_OF_A_LINE):
+        return None
+    return AsciiRegex(quick.pattern, _MOST_STEPS, True, quick.literal, quick.starts_with_literal)
+
+
+def _in_one_pass(spelt: str, method: str) -> AsciiRegex | None:
     quick = one_pass_regexes.rewrite(spelt, for_ascii=True, whole=method == "fullmatch")
     if quick is None:
         return None
@@ -70,10 +88,14 @@ def matcher(pattern: re.Pattern[str], method: str) -> Callable[[str], Any]:
         return general
     longest = for_ascii.longest_text
     if for_ascii.is_only_a_try:
-        match = for_ascii.pattern.match
-        return lambda text: (
-            (len(text) <= longest and text.isascii() and match(text)) or general(text)
-        )
+        match, literal = for_ascii.pattern.match, for_ascii.literal
+        start = literal if for_ascii.starts_with_literal else ""
+
+        def search(text: str) -> Any:
+            is_allowed = len(text) <= longest and literal in text and text.isascii()
+            return (is_allowed and match(text, text.find(start))) or general(text)
+
+        return search
     fast = getattr(for_ascii.pattern, method)
     return lambda text: fast(text) if len(text) <= longest and text.isascii() else general(text)
 
