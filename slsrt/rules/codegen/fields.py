@@ -152,6 +152,13 @@ class Fields:
         known = state.written if name in state.written else state.stored
         known[name] = replace(known[name], optional=False)
 
+    def note_document(self, name: str, document: str) -> None:
+        """Note what the text of a field just read gives as JSON."""
+        for known in self._state.written, self._state.stored:
+            if name in known:
+                known[name] = replace(known[name], document=document)
+                return
+
     def add(self, name: str, text: Operand) -> None:
         """Add a field that the event `lacks`. Optional text is left out if it is empty."""
         self._state.stored[name] = NONE

@@ -16,6 +16,8 @@ class Operand:
     """The match and the group that it is, if it is one."""
     integer: str | None = None
     """Code for the int whose text it is, if it is one."""
+    document: str | None = None
+    """A variable with what it gives as JSON, or with None if it is not JSON."""
 
     def __str__(self) -> str:
         return self.code

@@ -25,7 +25,11 @@ LEAVES = [[0, -7, 2**70], [True, False], TEXTS[:3], TEXTS, [None], [1.5, 1e22]]
 EDITS = [("1.5", "1.50"), ("0", "-0"), ("-7", "-07"), ("x,y", "x\ty"), ("x,y", "\\x"), ("}", "")]
 PATHS = ["a", "*", "*.a", "[]", "a[]", "*[]", "*.*", "[*].b", "a[0]", "*.a[]", "[a, b]", "a[?b]"]
 FILTERS = ["[?a=='x,y']", "*[?@!='[1]'].a", "a[?b.a!=''][]", "[?a[0]!=':'] | [0]"]
+FILTERS += ["[?@>=`0`]", "*[?@<'y']", "[?@==`0`]", "[?@!=`true`]", "[?!@]", "[?a && !b || c]"]
 BUILDERS = ["{x: a, y: b.a}", "*.[a, `1`]", "a || b || 'c'", "length(a)", "join('', keys(@))"]
+BUILDERS += ["a && b", "a == b", "a <= b", "[::-2]", "a[1:]", "[::0]", "values(@)", "length(a, b)"]
+BUILDERS += ["sum(@)", "max(@)", "min(a)", "join(a, @)", "contains(@, a)", "contains(@, `0`)"]
+BUILDERS += ["starts_with(@, 'x')", "ends_with(@, 'y')", "sort(@)", "sort_by(@, &a)"]
 
 LATER_STEPS = [
     *['e_json("item")', 'e_drop_fields("item")', 'e_drop_fields("it.*")', 'e_json("a")'] * 2,
@@ -242,16 +246,16 @@ def test_the_items_of_a_split_are_text_to_every_step_that_looks():
 def selection(select, document):
     try:
         return repr(select(document))
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         return str(error)
 
 
 @pytest.mark.parametrize(
-    "path", [*PATHS, *FILTERS, *BUILDERS, "*.a[*].*", "a[][]", "* | [0]", "@", "[*][-1]", "a[1:]"]
+    "path", [*PATHS, *FILTERS, *BUILDERS, "*.a[*].*", "a[][]", "* | [0]", "@", "[*][-1]"]
 )
 def test_a_compiled_path_selects_what_jmespath_does(path):
     select, random = compile_jmes(path), Random(3)
-    assert only_selects(select) == (path not in (*BUILDERS, "[a, b]", "a[?b]", "a[1:]"))
+    assert only_selects(select) == (path not in (*BUILDERS, "[a, b]"))
     for _ in range(300):
         document = random_document(random, random, depth=random.randint(0, 1))
         assert selection(select, document) == selection(jmespath.compile(path).search, document)
@@ -261,12 +265,15 @@ OBJECTS = [
     *['json_parse(v("doc"))', 'json_select(v("doc"), "a")', 'json_select(v("item"), "*|[0]")'],
     *['dct_make("a", v("b"), "item", v("a"))', 'dct_delete(v("item"), "a", "b")', "{}"],
     *['{"a": (v("a"), 1)}', '{1: v("a")}', '{"a": str_encode(v("doc"))}', 'url_parse(v("doc"))'],
+    *['str_split(v("doc"), ",")', 'dct_values(v("doc"))', '[(v("a"), 1)]', 'v("doc")'],
 ]
 OBJECT_READS = [
     'e_set("b", op_add(json_select(v("item"), "a"), [2]))',
     'e_set("c", json_parse(v("a"), default=1), "b", dct_keys(v("item")))',
     'e_set("c", v("b") or v("item"), "b", dct_get(v("a"), "1"))',
     'e_json("a", jmes="b", output="item")',
+    'e_set("c", lst_get(v("item"), 0), "b", json_select(v("a"), "[0]"))',
+    'e_set("c", v("b") and json_select(v("item"), "b"), "b", json_select(v("item"), "a.a"))',
     'e_json("doc")',
 ]
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeAlias
 from slsrt.core.diagnostics import MisspeltName
 from slsrt.rules.dsl.declarations.registry import Convert
 from slsrt.rules.dsl.declarations.values import to_number, to_text
-from slsrt.rules.dsl.support.json_paths import MatchedItem, parse_json
+from slsrt.rules.dsl.support.json_paths import parse_json
 from slsrt.rules.limits import check_size
 
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/=]+")
@@ -70,7 +70,7 @@ def one_or_list(value: object) -> Sequence[Any]:
 
 
 def to_dictionary(value: object) -> Mapping[Any, Any]:
-    entries = parse_json(value) if isinstance(value, (str, bytes, MatchedItem)) else value
+    entries = parse_json(value) if isinstance(value, (str, bytes)) else value
     if not isinstance(entries, (dict, Mapping)):
         raise TypeError(f"expected a dictionary or a JSON object, not {value!r:.80}")
     return entries

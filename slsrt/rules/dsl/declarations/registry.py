@@ -112,7 +112,7 @@ class Builtin(Struct, frozen=True):
     recurs: bool = False
     """Whether its argument tends to come again within a batch, and its result can be shared."""
     takes_parsed: bool = False
-    """Whether its action, or its first parameter, takes a JSON object in place of its text."""
+    """Whether its action, or its first parameter, takes parsed JSON in place of its text."""
 
     looks_up: bool = False
     """Whether its action also takes a function, to call with the key and whether it was found."""

@@ -62,12 +62,12 @@ def dct_values(dictionary: Dictionary) -> list[Any]:
 
 def _inline_dct_get(
     writer: ExpressionWriter, dictionary: Expression, key: Expression, default: Expression
-) -> Operand | None:
-    if not isinstance(dictionary, Constant):
-        return None
-    code, table = writer.code, table_of_dictionary(dictionary, default)
+) -> Operand:
     entries, wanted, fallback = map(writer.operand, (dictionary, key, default))
     call = f"{entries}.get({wanted}, {fallback})"
+    if not isinstance(dictionary, Constant):
+        return writer.result(call)
+    code, table = writer.code, table_of_dictionary(dictionary, default)
     if site := writer.sites.at(SiteKind.LOOKUP, dictionary.span, table=table):
         get = code.constant(writer.sites.watched_get(site))
         call = f"{get}({entries}, {wanted}, {fallback}) if {code.may_want(site.wanted)} else {call}"

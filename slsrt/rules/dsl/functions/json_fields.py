@@ -123,7 +123,7 @@ def e_json(
         if text is None:
             return None
         try:
-            document = text if type(text) is dict else parse_json(text)
+            document = text if type(text) is dict or type(text) is list else parse_json(text)
         except ValueError:
             return NOT_JSON
         if select:

@@ -3,8 +3,11 @@
 from typing import Any
 
 from slsrt.core.examples import Example, ExpectedFate
+from slsrt.rules.codegen.operands import Operand
 from slsrt.rules.dsl.declarations.parameters import Integer, List
 from slsrt.rules.dsl.declarations.registry import function
+from slsrt.rules.dsl.generate.expressions import ExpressionWriter
+from slsrt.rules.dsl.tree import Expression
 
 
 @function(
@@ -45,10 +48,15 @@ def lst_reverse(list_string: List) -> list[Any]:
     return list(reversed(list_string))
 
 
+def _inline_lst_get(writer: ExpressionWriter, items: Expression, location: Expression) -> Operand:
+    return writer.result(f"{writer.operand(items)}[{writer.operand(location)}]")
+
+
 @function(
     Example('lst_get(v("hops"), 1)', "db", {"hops": '["lb", "db"]'}),
     Example('lst_get(v("hops"), 2)', ExpectedFate.FAILS, {"hops": '["lb", "db"]'}),
     spl="structured.list_item",
+    inline=_inline_lst_get,
     inferred="An index past the end fails.",
 )
 def lst_get(list_string: List, location: Integer) -> Any:

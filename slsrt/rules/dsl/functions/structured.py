@@ -8,6 +8,7 @@ from slsrt.rules.codegen.operands import NONE, Operand
 from slsrt.rules.dsl.declarations.parameters import PresentText
 from slsrt.rules.dsl.declarations.registry import function
 from slsrt.rules.dsl.generate.expressions import ExpressionWriter
+from slsrt.rules.dsl.generate.held_objects import field_given_by
 from slsrt.rules.dsl.support.json_paths import Jmes, MatchedItem, parse_json, plain_steps
 from slsrt.rules.dsl.tree import Expression, fixed_values, unconverted
 from slsrt.rules.limits import NESTING_DEPTH
@@ -25,7 +26,9 @@ def _inline_json_select(
     if not steps or fixed_values(rest[1]) != [False]:
         call = f"{code.constant(json_select)}({given}, {select}, {default}, {restrict})"
         return writer.result(call)
-    found = _parsed(writer, given).code
+    found = given.document or _parsed(writer, given).code
+    if given.type is str and (name := field_given_by(value)) is not None:
+        writer.fields.note_document(name, found)
     for step in steps:
         key = code.constant(step)
         if isinstance(step, str):
@@ -33,7 +36,7 @@ def _inline_json_select(
         else:
             test = f"isinstance({found}, list) and -len({found}) <= {key} < len({found})"
             part = f"{found}[{key}]"
-        code.line(f"{found} = {part} if {test} else None")
+        found = code.assign(f"{part} if {test} else None")
     if default != NONE:
         code.line(f"if {found} is None: {found} = {default}")
     return Operand(found)
@@ -46,8 +49,8 @@ def _inline_json_parse(writer: ExpressionWriter, value: Expression, *rest: Expre
 
 def _parsed(writer: ExpressionWriter, given: Operand, *options: Operand) -> Operand:
     call = f"{writer.code.constant(json_parse)}({', '.join(map(str, (given, *options)))})"
-    is_text = given.type is str
-    return writer.result(call if is_text else f"{given} if type({given}) is dict else {call}")
+    is_parsed = f"type({given}) is dict or type({given}) is list"
+    return writer.result(call if given.type is str else f"{given} if {is_parsed} else {call}")
 
 
 @function(

@@ -17,17 +17,16 @@ from slsrt.rules.codegen.program import Program, Sites
 from slsrt.rules.dsl import tree
 from slsrt.rules.dsl.declarations.parameters import (
     to_bytes,
-    to_dictionary,
     to_integer,
-    to_list,
     to_present_text,
 )
 from slsrt.rules.dsl.declarations.registry import BuiltinKind
 from slsrt.rules.dsl.declarations.signatures import signature_of, unless_none
 from slsrt.rules.dsl.declarations.values import to_event_time, to_field_name, to_number, to_text
-from slsrt.rules.dsl.generate.held_objects import field_given_by, object_or_text
+from slsrt.rules.dsl.generate.held_objects import CONTAINERS, field_given_by, object_or_text
 from slsrt.rules.dsl.generate.recurring import recurring_input, write_once_for_each
 from slsrt.rules.dsl.outline import meaning_of
+from slsrt.rules.dsl.support.splitting import item_text
 from slsrt.rules.dsl.tree import fixed_values, unwrap
 from slsrt.rules.probe import FieldRead, SiteKind
 
@@ -40,8 +39,6 @@ _CONVERSIONS: dict[Callable[[Any], Any], type] = {
     to_field_name: str,
     to_integer: int,
 }
-# These leave this type as it is, but may give another.
-_CONTAINERS: dict[Callable[[Any], Any], type] = {to_dictionary: dict, to_list: list}
 
 
 class ExpressionWriter:
@@ -116,8 +113,8 @@ class ExpressionWriter:
                 with self.code.at(function=node.function):
                     self.code.line(f"raise {self.code.constant(node.error)}")
                 return Operand("None")
-            case tree.Converted() if node.function is to_dictionary:
-                return self._converted(node.function, self.json_source(node.operand))
+            case tree.Converted() if node.function in CONTAINERS:
+                return self._container(node.function, node.operand)
             case tree.Converted():
                 return self._converted(node.function, self.operand(node.operand))
             case tree.Call():
@@ -155,7 +152,7 @@ class ExpressionWriter:
         return self.operand(expression)
 
     def object_or_text(self, value: Operand) -> Operand:
-        """As `text`, but a dictionary may stand for its text."""
+        """As `text`, but a dictionary or a list may stand for its text."""
         convert = f"{self.code.constant(object_or_text)}({value})"
         return self.result(f"{value} if type({value}) is str or {value} is None else {convert}")
 
@@ -238,8 +235,6 @@ class ExpressionWriter:
             return self.result(convert, str, optional=not value.is_always(str))
         if function is to_bytes and value.is_always(str):
             return self.result(f"{value}.encode()", bytes)
-        if kind := _CONTAINERS.get(function):
-            return self.result(f"{value} if type({value}) is {kind.__name__} else {convert}")
         kind = _CONVERSIONS.get(function)
         if kind is None:
             return self.result(convert)
@@ -247,6 +242,18 @@ class ExpressionWriter:
             return value
         test = f"{value} is not None" if value.type is kind else f"type({value}) is {kind.__name__}"
         return self.result(f"{value} if {test} else {convert}", kind)
+
+    def _container(self, function: Callable[[Any], Any], source: tree.Expression) -> Operand:
+        value, kind = self.json_source(source), CONTAINERS[function]
+        if value.is_always(kind):
+            return value
+        given = value.code
+        if value.type is None and field_given_by(source) is not None:
+            # An error quotes the field's text, whatever the field holds.
+            is_ready = f"type({value}) is str or {value} is None"
+            given += f" if {is_ready} else {self.code.constant(item_text)}({value})"
+        convert = f"{self.code.constant(function)}({given})"
+        return self.result(f"{value} if type({value}) is {kind.__name__} else {convert}")
 
     def _collection(self, kind: type, items: list[Operand]) -> Operand:
         if kind is dict:

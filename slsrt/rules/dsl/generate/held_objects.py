@@ -3,24 +3,30 @@
 Such a field is mostly dropped afterwards, so its text is neither written nor parsed.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 from slsrt.rules.dsl import tree
-from slsrt.rules.dsl.declarations.parameters import to_dictionary
+from slsrt.rules.dsl.declarations.parameters import to_dictionary, to_list
 from slsrt.rules.dsl.declarations.values import compact_json, to_text
 from slsrt.rules.dsl.support.splitting import SHORT_JSON
 from slsrt.rules.dsl.tree import fixed_values
 from slsrt.rules.limits import NESTING_DEPTH
 
+CONTAINERS: dict[Callable[[Any], Any], type] = {to_dictionary: dict, to_list: list}
+"""These conversions parse text, and leave a value of this type as it is."""
 _BRACKET = ord("[")
 
 
 def object_or_text(value: object) -> object:
-    """Keep a dictionary if its text is sure to be within the limits, and to parse as an equal.
+    """Keep a dictionary or list whose text is sure to be within the limits, and to parse as it.
 
-    An empty one would pass for an empty field, and an array may have been a tuple.
+    An empty one would pass for an empty field, and an inner array may have been a tuple.
     """
-    if type(value) is dict and value and (data := compact_json(value)) and _BRACKET not in data:
+    data = compact_json(value) if type(value) in (dict, list) and value else None
+    if data and data.rfind(_BRACKET) <= 0:
         size = len(data)
-        if size <= NESTING_DEPTH or (size <= SHORT_JSON and data.count(b"{") <= NESTING_DEPTH):
+        if size <= NESTING_DEPTH or (size <= SHORT_JSON and data.count(b"{") < NESTING_DEPTH):
             return value
     return to_text(value)
 
@@ -37,7 +43,7 @@ def field_given_by(expression: tree.Expression) -> str | None:
 def fields_read_as_objects(rule: tree.Block) -> frozenset[str]:
     names: list[str | None] = []
     for node in tree.walk(rule):
-        if isinstance(node, tree.Converted) and node.function is to_dictionary:
+        if isinstance(node, tree.Converted) and node.function in CONTAINERS:
             names.append(field_given_by(node.operand))
         elif isinstance(node, tree.Call) and node.builtin.takes_parsed:
             if node.builtin.reads:

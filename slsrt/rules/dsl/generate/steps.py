@@ -243,7 +243,7 @@ class StepWriter:
             fields.own()
             write_with_mode(self._program, mode, field, text.code)
             fields.forget()
-        elif field in self._may_hold_objects and value.type in (dict, None):
+        elif field in self._may_hold_objects and value.type in (dict, list, None):
             fields.write_parsed(field, expressions.object_or_text(value), item_text)
         else:
             fields.write(field, expressions.text(value))

@@ -34,7 +34,7 @@ class Expansion:
         if value is None:
             return None
         try:
-            document = value if type(value) is dict else parse_json(value)
+            document = value if type(value) is dict or type(value) is list else parse_json(value)
         except ValueError:
             return NOT_JSON
         names = self.flattener.flatten(document, event, self.mode)

@@ -8,11 +8,11 @@ from slsrt.core.events import Event
 from slsrt.rules.dsl.support.json_layouts import with_spaces
 from slsrt.rules.dsl.support.json_paths import (
     MatchedItem,
-    Selector,
     json_text,
     only_selects,
     parse_json,
 )
+from slsrt.rules.dsl.support.selectors import Selector
 from slsrt.rules.limits import SPLIT_FIELDS, SPLIT_PIECES, VALUE_BYTES
 
 # No part of so short a document can pass the limit on a value when it is written anew.
