@@ -14,6 +14,7 @@ from slsrt.rules.dsl.support.expansion import Expansion
 from slsrt.rules.dsl.support.field_names import Removal
 from slsrt.rules.dsl.support.json_paths import MatchedItem
 from slsrt.rules.dsl.support.layouts import FILENAME, Layout
+from slsrt.rules.dsl.support.shared_keys import sharing_copier
 from slsrt.rules.dsl.support.splitting import SHORT_JSON, FieldSplit, are_too_many
 
 # A match takes room for every field of its layout, however short it is. Later items are parsed.
@@ -89,9 +90,8 @@ class ExpandingSplit:
         if self._keeps_item:
             regex, variables = re.compile(f"({regex.pattern})"), ["item", *variables]
         with code.block("def make(whole, parts)"):
-            code.line("pieces, whole = [], whole.copy()")
-            for name in self._removed - layout.names:
-                code.line(f"whole.pop({code.constant(name)}, None)")
+            copy = sharing_copier(self._removed - layout.names, len(layout.names))
+            code.line(f"pieces, whole = [], {code.constant(copy)}(whole)")
             are_new = code.assign(f"{code.constant(layout.names.isdisjoint)}(whole)")
             each_match = f"zip(*[iter(parts)] * {len(variables)})"
             with code.block(f"for [{', '.join(variables)}] in {each_match}"):
