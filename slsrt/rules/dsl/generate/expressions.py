@@ -198,7 +198,8 @@ class ExpressionWriter:
         if builtin.compares:
             return self.operand(tree.Comparison(builtin.compares, call.args[0], call.args[1]))
         if isinstance(builtin.inline, str):
-            kind = typing.cast(type, signature_of(builtin.body).returns)
+            returns = signature_of(builtin.body).returns
+            kind = typing.cast(type, typing.get_origin(returns) or returns)
             return self.result(builtin.inline.format(*map(self.operand, call.args)), kind)
         return builtin.inline(self, *call.args, **call.kwargs) if builtin.inline else None
 
