@@ -57,6 +57,17 @@ class EventFields(Fields):
         self._nullable.pop(name, None)
         super().remove(name)
 
+    def withdraw(self, name: str) -> Operand:
+        """Return the text that a field waits to be set to, and leave the field as it was."""
+        text = self.read(name)
+        self._nullable.pop(name, None)
+        del self._state.written[name]
+        return text
+
+    def may_hold(self, name: str) -> bool:
+        """Whether the event may have a field, once the waiting changes are made."""
+        return name in self._state.written or not self._state.hides(name)
+
     def keep_only(self, names: frozenset[str]) -> None:
         self._nullable = {name: held for name, held in self._nullable.items() if name in names}
         super().keep_only(names)

@@ -16,7 +16,7 @@ from slsrt.core.diagnostics import (
     nearest,
     split_lines,
 )
-from slsrt.core.events import TIME, Destination, Route
+from slsrt.core.events import Destination
 from slsrt.core.signatures import Type
 from slsrt.rules.codegen.program import Program, Sites
 from slsrt.rules.context import Context
@@ -33,7 +33,7 @@ from slsrt.rules.spl.instructions.registry import instructions
 from slsrt.rules.spl.outline import parts_of
 from slsrt.rules.spl.pipeline import Pipeline
 from slsrt.rules.spl.registry import functions
-from slsrt.rules.spl.routing import ROUTING_TAGS, take_route
+from slsrt.rules.spl.routing import write_output
 from slsrt.rules.spl.script import SCRIPT_BYTES, Stage, Statement, mask_keys, parse_script
 from slsrt.rules.spl.tokens import Cursor
 
@@ -184,20 +184,7 @@ class _Builder:
         name = reader.name and self._source.targets.get(reader.name, reader.name)
         site = self._site(SiteKind.STEP, reader.extent) if name else None
         with program.at(self._line(reader.extent)):
-            time = pipeline.fields.read(TIME)
-            pipeline.fields.flush()
-            if self._is_forked and pipeline.fields.is_borrowed:  # No two outputs are the same dict.
-                program.line("if len(outputs) > mark: event = event.copy()")
-            if site:
-                program.report_if_wanted(site, "True", "before", "event")
-            tagged = " or ".join(f"{program.constant(tag)} in event" for tag in ROUTING_TAGS)
-            with program.block(f"if {tagged}"):
-                take = f"{program.constant(take_route)}({program.constant(name)}, event)"
-                program.line(f"event, route = {take}")
-                program.output("event", "route", site)
-            with program.block("else"):
-                route = name and program.constant(Route(Destination(name)))
-                program.output("event", route, site, time)
+            write_output(program, pipeline.fields, name, site, is_forked=self._is_forked)
 
     def _write_stage(self, pipeline: Pipeline, stage: Stage) -> None:
         name, program = stage.instruction, pipeline.program

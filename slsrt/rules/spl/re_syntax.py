@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 
 _CONTROLS = {"a": "\a", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 # Python's \s has \v, and RE2's has not. `!-~` adds nothing to \S, but is quicker to test.
@@ -10,6 +11,7 @@ _ASSERTIONS = {"^": r"\A", "$": r"\Z", r"\z": r"\Z", r"\A": r"\A", r"\b": r"\b"}
 _FLAGS = re.compile(r"\(\?([ims]+)\)")
 _HEX = re.compile(r"x(?:\{([0-9A-Fa-f]+)\}|([0-9A-Fa-f]{2}))")
 _MOST_DEPTH = 20
+_WIDEST_RANGE = 30_000
 # RE2 takes the Kelvin sign for a K, and the long s for an s.
 _LETTERS = string.ascii_letters + "\u212a\u017f"
 _GROUP = re.compile(r"\((?:\?:|\?P?<\w+>|(?!\?))")
@@ -25,6 +27,13 @@ def translate(pattern: str) -> str | None:
         return None
 
 
+def has_simple_case(characters: str) -> bool:
+    """Whether each is ASCII or has no case, even in a later Unicode than Python's."""
+    others = re.sub("[\0-\x7f]+", "", characters)
+    may_get_case = {"Ll", "Lu", "Cn"}.intersection(map(unicodedata.category, others))
+    return not may_get_case and others.lower() == others.upper()
+
+
 class _OutsideSubset(Exception):
     pass
 
@@ -37,7 +46,7 @@ class _Translator:
         """Those that the translation keeps."""
         self._assertions = _ASSERTIONS | ({"^": "^", "$": "$"} if "m" in flags else {})
         self._ignores_case = "i" in flags
-        if self._ignores_case and (not pattern.isascii() or r"\W" in pattern):
+        if self._ignores_case and r"\W" in pattern:
             raise _OutsideSubset
 
     def source(self, depth: int = 0) -> tuple[str, bool]:
@@ -81,9 +90,18 @@ class _Translator:
         if members := self._class():
             return f"[{self._in_any_case(members)}]"
         character = self._character()
+        self._check_case(character, character)
         if self._ignores_case and character.isalpha():
             return f"[{self._in_any_case(character)}]"
         return re.escape(character)
+
+    def _check_case(self, first: str, last: str) -> None:
+        """The engines differ on which letters outside ASCII are the same but for their case."""
+        if not self._ignores_case:
+            return
+        codes = range(ord(first), ord(last) + 1)
+        if len(codes) > _WIDEST_RANGE or not has_simple_case("".join(map(chr, codes))):
+            raise _OutsideSubset
 
     def _in_any_case(self, members: str) -> str:
         if not self._ignores_case:
@@ -100,9 +118,12 @@ class _Translator:
             if members := self._class():
                 source += members
             else:
-                source += re.escape(self._character())
+                low = high = self._character()
+                source += re.escape(low)
                 if not self._rest.startswith("-]") and self._accept("-"):
-                    source += f"-{re.escape(self._character())}"
+                    high = self._character()
+                    source += f"-{re.escape(high)}"
+                self._check_case(low, high)
         return f"{opening}{self._in_any_case(source)}]"
 
     def _class(self) -> str | None:
@@ -110,7 +131,7 @@ class _Translator:
 
     def _character(self) -> str:
         escaped = self._accept("\\")
-        if escaped and not self._ignores_case and (code := _HEX.match(self._rest)):
+        if escaped and (code := _HEX.match(self._rest)):
             self._accept(code[0])
             return chr(int(code[1] or code[2], 16))
         character, self._rest = self._rest[0], self._rest[1:]

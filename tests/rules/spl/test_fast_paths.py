@@ -19,6 +19,7 @@ from slsrt.rules.spl.functions.patterns import _like_parts, like_matcher
 from slsrt.rules.spl.functions.urls import url_decode
 from slsrt.rules.spl.instructions import extraction
 from slsrt.rules.spl.registry import functions
+from slsrt.rules.spl.routing import ROUTING_TAGS
 from slsrt.rules.spl.tree import EXPRESSION_DEPTH
 from tests.rules.spl.running import outputs, probed, run, value
 
@@ -300,3 +301,26 @@ def test_texts_as_json():
         # With JSON for elements, each is written alone.
         one_by_one = container.replace(texts, "ARRAY[cast(a as json), null, cast('' as json)]")
         assert value(container, a='"é\\\n\x7f') == value(one_by_one, a='"é\\\n\x7f')
+
+
+def test_routing_tags_that_are_set_kept_or_dropped():
+    draw, routed = random.Random(12), 0
+    events = [
+        {name: draw.choice(["", "a1", "x"]) for name in ("v", *ROUTING_TAGS) if draw.random() < 0.4}
+        for _ in range(30)
+    ]
+    stages = ["extend {} = v", "extend {} = 'b2'", "extend {} = null", "extend {} = length(v)"]
+    stages += ["project v", "project v, {}", "project-away {}", "project-rename {} = v"]
+    stages += ["extend v = {}", "parse-regexp v, '(a)' as {}", 'project-away -wildcard "*store__"']
+
+    def pipeline():
+        chosen = draw.choices(stages, k=draw.randint(0, 3))
+        return "".join(f" | {stage}".format(f'"{draw.choice(ROUTING_TAGS)}"') for stage in chosen)
+
+    for _ in range(60):
+        shape = draw.choice(["*{};", ".let a = *{}; .let b = $a{}; $b; $a{};"])
+        script = shape.format(pipeline(), pipeline(), pipeline())
+        for fields in same_without_short_cuts(script, events):
+            assert fields.keys().isdisjoint(ROUTING_TAGS)
+            routed += 1
+    assert routed > 1000

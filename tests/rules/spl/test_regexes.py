@@ -14,6 +14,7 @@ from slsrt.rules.spl.re_syntax import translate
 from slsrt.rules.spl.regex_costs import ANY_LENGTH
 from slsrt.rules.spl.regexes import compile_regex, substituters, varying_regex
 from slsrt.rules.spl.remembering import Remembered
+from slsrt.rules.spl.word_lists import word_test
 from tests.rules.spl.running import outputs, run
 
 PIECES = [
@@ -56,7 +57,40 @@ def test_a_translated_pattern_matches_exactly_as_re2_does():
     assert translated > 1000
 
 
-def test_so_does_one_that_backtracks():
+@pytest.mark.parametrize(
+    ("pattern", "is_translated"),
+    [
+        ("超时|Ok", True),
+        (r"[\x{4e00}-\x{9fa5}a]😀", True),
+        ("é", False),
+        ("[z-超]", False),
+        ("Ⓐ", False),
+    ],
+)
+def test_case_is_ignored_by_re_only_where_no_other_letter_has_one(pattern, is_translated):
+    assert (translate(f"(?i){pattern}") is not None) == is_translated
+
+
+def test_a_list_of_words_is_found_as_re2_finds_it():
+    draw, lists = random.Random(11), 0
+    pieces = [*"aKsi超é", r"\.", r"\|", r"\\", "|", "|", "."]
+    for _ in range(400):
+        body = "".join(draw.choices(pieces, k=draw.randint(1, 5)))
+        shape = draw.choice(["{}", "({})", ".*(?:{}).*", ".*{}", "({})*", "({})|a"])
+        pattern = draw.choice(["", "(?i)"]) + shape.format(body)
+        regex = compile_regex(pattern)
+        lists += bool(has_word := word_test(regex))
+        for _ in range(20):
+            text = "".join(
+                draw.choices("aAkKsSiI超éÉ.|\\\n\u212a\u017f\u0130", k=draw.randint(0, 6))
+            )
+            matches = re2.search(pattern, text) is not None
+            assert (regex.search(text) is not None) == matches, (pattern, text)
+            assert not has_word or has_word(text) == matches, (pattern, text)
+    assert lists > 80
+
+
+def test_a_pattern_that_backtracks_matches_as_re2_does():
     draw, backtracking = random.Random(8), 0
     pieces = [*"ab ^$", "ab", r"\b", r"(\w+)", "[^b]*", ".*?", "(a|b)", "(?:a1)?", "(?:.*a){2}"]
     pieces += ["(.*)", ".+", r"(\S*)", "(.{2,})"]

@@ -20,6 +20,7 @@ from slsrt.rules.spl.remembering import Remembered
 from slsrt.rules.spl.terms import Inline, Term
 from slsrt.rules.spl.tree import Call
 from slsrt.rules.spl.types import BOOLEAN, VARCHAR, converts
+from slsrt.rules.spl.word_lists import word_test
 
 _REFERENCE = re.compile(r"\\([0-9])|\$([0-9]{1,4})|\$\{(\w+)\}|\\(.)|(.)", re.DOTALL | re.ASCII)
 
@@ -71,6 +72,11 @@ _NOTHING = _parse_template("")
 def _inline_regexp_like(compiler: Compiler, _text: Term, pattern: Term) -> Inline | None:
     if not pattern.is_constant:
         return None
+    if has_word := word_test(pattern.constant):
+        program = compiler.program
+        return Inline(
+            Remembered(has_word).template(program, program.name(), program.constant(has_word))
+        )
     return Inline(f"({_search_code(compiler, pattern.constant)} is not None)")
 
 
