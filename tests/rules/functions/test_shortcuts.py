@@ -237,7 +237,7 @@ def test_a_value_has_the_text_that_the_standard_encoder_gives_it():
     random = Random(0)
     texts = [*random_texts([*'a"\\/,:[{} \n\b\0\x1f\x7f\u2028ˋ😀', "null", "1e5,"], 40), "\ud83d"]
     others = [0, 203, -(2**63), 2**64, True, None, b"\xffa", datetime(2024, 1, 2), {2: 3}]
-    floats = [math.nan, -math.inf, -0.0, 0.1 + 0.2, 5e-324]
+    floats = [math.nan, -math.nan, math.inf, -math.inf, -0.0, 0.1 + 0.2, 5e-324]
     floats += [digits * 10.0**power for digits in (1, -9.87) for power in (*range(-11, 23), 100)]
 
     def value(depth):

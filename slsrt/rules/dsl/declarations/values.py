@@ -15,9 +15,13 @@ from slsrt.rules.limits import INTEGER_DIGITS, TOO_MANY_DIGITS, check_size
 T = TypeVar("T")
 
 _is_seconds = re.compile(r"-?\d+(?:\.\d*)?", re.ASCII).fullmatch
+# MessagePack is the quickest way to find floats, and those that orjson writes as null.
 _pack = msgspec.msgpack.Encoder().encode
 _FLOAT_MARK = 0xCB
+_not_finite = re.compile(rb"\xcb[\x7f\xff][\xf0-\xff]").search
 _exponent = re.compile(rb"e[-+0-9][0-9]{1,3}[,\]}]").search
+# Decoding more UTF-8 than this can cost more than orjson saves.
+_LONGEST_TO_DECODE = 1500
 _ONLY_JSON_TYPES = (
     orjson.OPT_PASSTHROUGH_DATACLASS
     | orjson.OPT_PASSTHROUGH_DATETIME
@@ -57,10 +61,11 @@ def compact_json(value: object) -> bytes | None:
 
 def _to_json(value: object) -> str:
     """Give what `_encode` does. orjson is far quicker, but spells some floats in another way."""
-    if (data := compact_json(value)) is None:
+    data = compact_json(value)
+    if data is None or (len(data) > _LONGEST_TO_DECODE and not data.isascii()):
         return _encode(value)
-    # MessagePack is the quickest way to look for a float. NaN and the infinities became null.
-    if _FLOAT_MARK in _pack(value) and (b"null" in data or b"0.0000" in data or _exponent(data)):
+    packed = _pack(value)
+    if _FLOAT_MARK in packed and (_not_finite(packed) or b"0.0000" in data or _exponent(data)):
         return _encode(value)
     return msgspec.json.format(data, indent=0).decode()
 
