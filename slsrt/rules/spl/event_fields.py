@@ -7,6 +7,7 @@ from typing import NamedTuple
 from slsrt.rules.codegen.code import Code
 from slsrt.rules.codegen.fields import Fields
 from slsrt.rules.codegen.operands import Operand
+from slsrt.rules.spl.json_members import text_of
 from slsrt.rules.spl.json_paths import PathReader
 from slsrt.rules.spl.jsontext import JsonPath
 
@@ -35,20 +36,43 @@ class EventFields(Fields):
         self._json_readers[document] = (*readers, new)
         return new
 
+    def share_json_reader(self, name: str) -> None:
+        """Before a split, see that the pieces read this field's JSON once between them."""
+        if (
+            not self.may_be_decoded(name)
+            and (text := self.read(name).code) not in self._json_readers
+        ):
+            self._json_readers[text] = ((self._code.assign("[]"), PathReader()),)
+
     def read(self, name: str) -> Operand:
         return self._nullable[name].text if name in self._nullable else super().read(name)
+
+    def may_be_decoded(self, name: str) -> bool:
+        """Whether the field may hold `Decoded` JSON in place of its text."""
+        return self._is_parsed(name)
+
+    def assume_decoded(self, name: str) -> None:
+        self.assume_parsed(name, text_of)
+
+    def assume_text(self, name: str) -> None:
+        self._state.parsed.pop(name, None)
 
     def peek(self, name: str) -> str:
         """Return code that reads a field here and now, for a value that is seldom needed."""
         state = self._state
-        if name in state.written or name in state.stored or state.hides(name):
+        if (
+            name in state.written
+            or name in state.stored
+            or name in state.parsed
+            or state.hides(name)
+        ):
             return self.read(name).code
         return f"event.get({self._code.constant(name)})"
 
     def set(self, name: str, text: Operand, value: str | None = None) -> None:
         """If the text is written from a value of another type, `value` holds that."""
         if name in self._nullable:
-            self.flush()  # Where the field goes depends on whether it is there.
+            self.flush(keeps_parsed=True)  # Where the field goes depends on whether it is there.
         self.write(name, Operand(text.code, str, integer=text.integer))
         if text.optional:
             self._nullable[name] = _Nullable(text, value or text.code)

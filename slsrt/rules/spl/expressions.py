@@ -18,6 +18,7 @@ from slsrt.rules.spl.calls import CAST_HINT, compile_call
 from slsrt.rules.spl.casts import CastError, converter, inline_cast, unchanged
 from slsrt.rules.spl.errors import EVALUATION_ERRORS, Extent, ScriptError
 from slsrt.rules.spl.event_fields import EventFields
+from slsrt.rules.spl.json_members import text_of
 from slsrt.rules.spl.regexes import Regex
 from slsrt.rules.spl.terms import Inline, Term
 from slsrt.rules.spl.tree import Call, Cast, Field, Literal, Node
@@ -201,6 +202,10 @@ class Compiler:
     def _field(self, field: Field) -> Term:
         name = field.name
         self.watch_field(name, field.extent)
+        if self.fields.may_be_decoded(name):
+            value = self.fields.read_parsed(name).code
+            code = f"{self.program.constant(text_of)}({value})"
+            return Term(code, VARCHAR, (f"{value} is not None",), decoded=value)
         held = self.fields.read(name)
         text = Term.variable(held.code, VARCHAR, is_field=True)
         if held.is_always(str):

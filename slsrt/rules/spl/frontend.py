@@ -149,6 +149,7 @@ class _Builder:
         for number, stage in enumerate(dataset.stages[done:], done + 1):
             write_rest = functools.partial(self._write_fast_path, pipeline, dataset, number)
             pipeline.write_rest = write_rest if self._may_fork else None
+            pipeline.ahead = () if pipeline.program.probe else dataset.stages[number:]
             try:
                 self._write_stage(pipeline, stage)
             except ScriptError as fault:
@@ -199,6 +200,7 @@ class _Builder:
         pipeline.step = self._site(SiteKind.STEP, stage.extent)
         with program.at(self._line(name.extent), instruction.name):
             if pipeline.step:
+                pipeline.fields.write_out_parsed()
                 program.report_if_wanted(pipeline.step, "True", "before", "event")
             instruction.body(pipeline, cursor, **instruction.read_options(cursor))
             cursor.finish()

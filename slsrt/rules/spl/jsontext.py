@@ -2,7 +2,8 @@
 
 import functools
 import re
-from typing import Any, TypeAlias
+from collections.abc import Sized
+from typing import TypeAlias
 
 import msgspec
 from msgspec import Raw
@@ -13,13 +14,9 @@ Children: TypeAlias = dict[str, Raw] | list[Raw]
 JsonPath: TypeAlias = tuple[str, ...]
 
 _decode_children = msgspec.json.Decoder(Children).decode
-_decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
-_decode_members = msgspec.json.Decoder(dict[str, Raw]).decode
 _decode_any = msgspec.json.Decoder(Raw).decode
 _decode_string = msgspec.json.Decoder(str).decode
-_MALFORMED = (msgspec.DecodeError, RecursionError)
-# Decoding a whole document saves time for each member, but wastes it on whatever is nested.
-_SHORT_DOCUMENT = 600
+MALFORMED = (msgspec.DecodeError, RecursionError)
 has_negative_zero = re.compile(r"-0(?![\d.eE])").search
 _STEP = re.compile(
     r"""\.?\[(?: "((?:[^"\\]|\\.)*)" | '([^']*)' | ([^\]"'*]+) )\] | \.([^.\[\]*]+)""", re.VERBOSE
@@ -30,7 +27,7 @@ def children(document: str | Raw) -> Children | None:
     """Return the first level of an object or array, or None for anything else."""
     try:
         found: Children = _decode_children(document)
-    except _MALFORMED:
+    except MALFORMED:
         return None
     return found
 
@@ -57,19 +54,23 @@ def find(document: str, path: JsonPath) -> Raw | None:
     if not path:
         try:
             value = _decode_any(document)
-        except _MALFORMED:
+        except MALFORMED:
             return None
     for key in path:
         level = _top_level(document) if value is None else children(value)
         if isinstance(level, dict):
             value = level.get(key)
-        elif level and key.isdecimal() and len(key) < 10 and int(key) < len(level):
+        elif level and is_index(key, level):
             value = level[int(key)]
         else:
             return None
         if value is None:
             return None
     return value
+
+
+def is_index(key: str, items: Sized) -> bool:
+    return key.isdecimal() and len(key) < 10 and int(key) < len(items)
 
 
 def json_at(document: str, path: JsonPath) -> str | None:
@@ -90,52 +91,6 @@ def is_scalar(value: Raw) -> bool:
     return memoryview(value)[0] not in b"[{"
 
 
-def member_texts_at(path: JsonPath, document: str) -> dict[str, str]:
-    value = find(document, path)
-    return {} if value is None else member_texts(str(value, "utf-8"))
-
-
-def member_texts(document: str) -> dict[str, str]:
-    """Return the `field_text` of each member of an object, apart from the nulls."""
-    if "{" not in document:
-        return {}
-    if len(document) > _SHORT_DOCUMENT and ("[" in document or document.rfind("{")):
-        return _written_members(document)
-    try:
-        members = _decode_object(document)
-    except msgspec.ValidationError:  # Python refuses to read an integer of thousands of digits.
-        return _written_members(document)
-    except _MALFORMED:
-        return {}
-    written, has_null, zeros_are_plain = None, False, False
-    for key, value in members.items():
-        if (kind := type(value)) is str:
-            continue
-        if kind is int and value:
-            members[key] = str(value)
-        elif kind is bool:
-            members[key] = "true" if value else "false"
-        elif value is None:
-            has_null = True
-        elif kind is int and not written and (zeros_are_plain or not has_negative_zero(document)):
-            members[key], zeros_are_plain = "0", True
-        else:  # Decoding loses the sign of zero, and how a container was spelt.
-            written = written or _decode_members(document)
-            members[key] = compact(written[key])
-    return {key: text for key, text in members.items() if text is not None} if has_null else members
-
-
-def _written_members(document: str) -> dict[str, str]:
-    level = children(document)
-    pairs = level.items() if isinstance(level, dict) else ()
-    return {key: text for key, value in pairs if (text := field_text(value)) is not None}
-
-
-def children_at(document: str, path: JsonPath) -> Children | None:
-    value = find(document, path) if path else document
-    return None if value is None else children(value)
-
-
 def compact(value: Raw) -> str:
     text = str(value, "utf-8")
     if text[0] in "[{" and (" " in text or "\n" in text or "\t" in text or "\r" in text):
@@ -147,7 +102,7 @@ def compacted(document: str) -> str | None:
     """Return a document without its white space, or None if it is not JSON."""
     try:
         return msgspec.json.format(document, indent=-1)
-    except _MALFORMED:
+    except MALFORMED:
         return None
 
 

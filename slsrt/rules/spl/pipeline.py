@@ -1,6 +1,6 @@
 """What an instruction writes its code with, and what is known of the event at each stage."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -11,6 +11,7 @@ from slsrt.rules.spl.casts import text_reader
 from slsrt.rules.spl.errors import EVALUATION_ERRORS, Extent, ScriptError
 from slsrt.rules.spl.event_fields import EventFields
 from slsrt.rules.spl.expressions import TIME_FIELDS, Compiler
+from slsrt.rules.spl.script import Stage
 from slsrt.rules.spl.terms import Term
 from slsrt.rules.spl.tokens import Token
 from slsrt.rules.spl.types import VARCHAR
@@ -37,6 +38,8 @@ class Pipeline:
     """The stage being written, until the probe has been told how it ends."""
     write_rest: Callable[[], None] | None = None
     """Writes all that follows this stage as a fast path, unless there already is one."""
+    ahead: Sequence[Stage] = ()
+    """The later stages of this dataset."""
 
     @property
     def program(self) -> Program:
@@ -79,7 +82,7 @@ class Pipeline:
             program.warn(f"{program.constant(f'{consequence}: ')} + str(error)")
         return variable
 
-    def source_text(self, source: Token) -> str:
+    def source_text(self, source: Token, *, or_decoded: bool = False) -> str:
         """Return a variable with the text of a field to extract from, or None if it has none."""
         if source.text in self.protected:
             message = f"{source.text} is not varchar here, so nothing is extracted from it"
@@ -88,7 +91,8 @@ class Pipeline:
             )
             return self.program.assign("None")
         self.base.watch_field(source.text, source.extent)
-        return self.program.assign(self.fields.read(source.text).code)
+        read = self.fields.read_parsed if or_decoded else self.fields.read
+        return self.program.assign(read(source.text).code)
 
     @contextmanager
     def changing_event(self, may_change: Callable[[str], bool]) -> Iterator[None]:
@@ -101,18 +105,10 @@ class Pipeline:
         """Run the rest of the pipeline only if the `if` just written was not taken."""
         self.blocks.enter_context(self.program.block("else"))
 
-    def split_into(self, events: str) -> None:
-        """Run the rest of the pipeline for each of some new dicts."""
-        self.blocks.enter_context(self._each_of(events))
+    def split_into(self, events: str, may_change: Callable[[str], bool]) -> None:
+        """Run the rest of the pipeline for each of some copies of the event."""
+        with self.program.at():
+            self.blocks.enter_context(self.program.each_piece("event", events))
         self.program.report("copy", self.program.constant(self.step), "event")
-        self.fields.forget()
+        self.fields.forget(may_change)
         self.step = None
-
-    @contextmanager
-    def _each_of(self, events: str) -> Iterator[None]:
-        program, line = self.program, self.program.origin.line
-        rest, piece = program.name("rest"), program.name()
-        with program.function(rest):
-            yield
-        with program.at(line), program.each_piece(piece, events):
-            program.line(f"{rest}({piece})")

@@ -40,6 +40,8 @@ class Term:
     """Whether `code` only reads a field's value, which is then fixed for the rest of the event."""
     allow_integer: Callable[[], None] | None = None
     """Once this is called, the value may be an int in place of the text that spells it."""
+    decoded: str | None = None
+    """A variable that holds the text, or else the `Decoded` JSON that `code` makes it from."""
 
     @classmethod
     def nullable(cls, code: str, type: Type, variable: str, test: str | None = None) -> "Term":

@@ -18,6 +18,7 @@ from slsrt.rules.spl.functions.numbers import round_
 from slsrt.rules.spl.functions.patterns import _like_parts, like_matcher
 from slsrt.rules.spl.functions.urls import url_decode
 from slsrt.rules.spl.instructions import extraction
+from slsrt.rules.spl.json_members import member_setter
 from slsrt.rules.spl.registry import functions
 from slsrt.rules.spl.routing import ROUTING_TAGS
 from slsrt.rules.spl.tree import EXPRESSION_DEPTH
@@ -165,18 +166,49 @@ def test_compacting_a_document():
 def test_members_of_an_object():
     draw, found = random.Random(3), 0
     for _ in range(2000):
-        document, path = random_json(draw), draw.choice([(), (), ("a",)])
-        document += " " * draw.choice([0, 600])
-        level = jsontext.children_at(document, path)
+        document = random_json(draw) + " " * draw.choice([0, 600])
+        level = jsontext.children(document)
         pairs = level.items() if isinstance(level, dict) else ()
         wanted = [
             (key, text) for key, raw in pairs if (text := jsontext.field_text(raw)) is not None
         ]
-        texts = (
-            jsontext.member_texts_at(path, document) if path else jsontext.member_texts(document)
-        )
+        texts = {}
+        member_setter("", (), ())(texts, document)
         assert list(texts.items()) == wanted, document
         found += len(wanted)
+    assert found > 1000
+
+
+OPENINGS = [
+    *["parse-json {0}", "expand-values {0} as {1}", "expand-values {0}"] * 2,
+    "parse-json -prefix='a' {0}",
+    "parse-json -mode='preserve' {0}",
+    "parse-json -path='$.{2}' {0}",
+    "expand-values -limit=2 -keep -path='$.{2}' {0} as {1}",
+    "extend r = json_extract_scalar({0}, '$.{2}')",
+    "extend {1} = json_extract_scalar({0}, '$.{2}.{3}')",
+    "where json_extract_scalar({0}, '$.{2}') is null",
+    "project-rename {1} = {0}",
+    "project-away {0}",
+    "pack-fields -keep as p",
+]
+
+
+def random_openings(draw):
+    stages = [draw.choice(["parse-json j", "parse-json j", "expand-values j as a"])]
+    for stage in draw.choices(OPENINGS, k=draw.randint(1, 4)):
+        names = draw.choices(["a", "a", "b", "aa", "j"], k=2)
+        stages.append(stage.format(*names, *draw.choices(KEYS, k=2)))
+    last = draw.choice(["project-away a, b, aa, j", "project-away a", "project r, b"])
+    return f"* | {' | '.join(stages)} | {last}"
+
+
+@pytest.mark.main_job
+def test_containers_that_stay_decoded():
+    draw, found = random.Random(11), 0
+    events = [{}, *({"j": random_json(draw, 4), "b": "[1]"} for _ in range(40))]
+    for _ in range(40):
+        found += sum(map(len, same_without_short_cuts(random_openings(draw), events)))
     assert found > 1000
 
 

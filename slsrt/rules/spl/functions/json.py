@@ -10,6 +10,7 @@ from slsrt.core.examples import Example
 from slsrt.rules.spl import jsontext
 from slsrt.rules.spl.errors import EvaluationError
 from slsrt.rules.spl.expressions import Compiler
+from slsrt.rules.spl.json_members import scalar_in
 from slsrt.rules.spl.json_paths import Form, PathReader, can_read
 from slsrt.rules.spl.registry import function
 from slsrt.rules.spl.terms import Inline, Term
@@ -49,6 +50,8 @@ def _inline_extract(form: Form, compiler: Compiler, document: Term, path: Term) 
     """The first call that an event reaches reads the values for all the calls on that field."""
     if not (path.is_constant and can_read(path.constant, form)):
         return None
+    if document.decoded and form is Form.TEXT:
+        return _inline_scalar_in(compiler, document.decoded, path)
     if document.is_field:
         values, reader = compiler.fields.json_reader(document.code, path.constant)
         code = f"({values} or {compiler.program.constant(reader)}.read_into({values}, {{0}}))"
@@ -58,6 +61,11 @@ def _inline_extract(form: Form, compiler: Compiler, document: Term, path: Term) 
     place = reader.add(path.constant, form)
     allow_integer = functools.partial(reader.allow_integer, place) if form is Form.TEXT else None
     return Inline(f"{code}[{place}]", allow_integer=allow_integer)
+
+
+def _inline_scalar_in(compiler: Compiler, value: str, path: Term) -> Inline:
+    of_decoded, of_text = map(compiler.program.constant, (scalar_in, jsontext.scalar_at))
+    return Inline(f"({of_decoded} if type({value}) is tuple else {of_text})({value}, {path.code})")
 
 
 @function(

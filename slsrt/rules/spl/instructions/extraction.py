@@ -1,7 +1,6 @@
 """Extracting fields."""
 
 import csv
-import functools
 import re
 from collections.abc import Callable, Sequence
 from operator import methodcaller
@@ -11,7 +10,10 @@ from slsrt.core.examples import Example, ExpectedFate
 from slsrt.rules.codegen.operands import NONE, Operand
 from slsrt.rules.spl import jsontext
 from slsrt.rules.spl.errors import ScriptError
+from slsrt.rules.spl.instructions.json_sources import json_source
 from slsrt.rules.spl.instructions.registry import instruction, prepared, separator
+from slsrt.rules.spl.json_members import member_setter
+from slsrt.rules.spl.lookahead import uses_in
 from slsrt.rules.spl.pipeline import Pipeline
 from slsrt.rules.spl.regexes import Regex, compile_regex, group_finder
 from slsrt.rules.spl.tokens import Cursor, Token
@@ -179,9 +181,26 @@ def parse_json(
 ) -> None:
     """Set a field for each member of a JSON object. Any other text is passed over."""
     steps = prepared(jsontext.parse_path, path) if path else ()
-    members = functools.partial(jsontext.member_texts_at, steps) if steps else jsontext.member_texts
-    start = prefix.text if prefix else ""
-    _set_pairs(pipeline, cursor.field(), _prefixed(members, start), start, mode)
+    source, start = cursor.field(), prefix.text if prefix else ""
+    program, fields = pipeline.program, pipeline.fields
+    preserves, unwanted = _preserves(mode), _unwanted(pipeline, start)
+
+    def may_set(name: str) -> bool:
+        return name.startswith(start) and name not in unwanted
+
+    decoded = sorted(filter(may_set, uses_in(pipeline.ahead).never_text - pipeline.protected))
+    keys = (frozenset(name.removeprefix(start) for name in names) for names in (unwanted, decoded))
+    set_members = program.constant(member_setter(start, *keys))
+    document = json_source(pipeline, source, steps)
+    fields.own(keeps_parsed=True)
+    with program.block(f"if {document} is not None"):
+        found = program.assign("{}") if preserves else "event"
+        program.line(f"{set_members}({found}, {document})")
+        if preserves:
+            program.line(f"event |= {found} | event")
+    fields.forget(may_set)
+    for name in decoded:
+        fields.assume_decoded(name)
 
 
 @instruction(
@@ -270,10 +289,8 @@ def _set_pairs(
     pipeline: Pipeline, source: Token, pairs: PairFinder, prefix: str, mode: Token | None
 ) -> None:
     """`pairs` gives names that have the prefix. One with nothing after it is passed over."""
-    if mode and mode.text not in _MODES:
-        raise ScriptError("invalid-argument", f"-mode is {' or '.join(_MODES)}", mode.extent)
     program = pipeline.program
-    unwanted = {prefix, *(name for name in pipeline.protected if name.startswith(prefix))}
+    preserves, unwanted = _preserves(mode), _unwanted(pipeline, prefix)
     text = pipeline.source_text(source)
     with (
         pipeline.changing_event(lambda name: name.startswith(prefix) and name not in unwanted),
@@ -282,7 +299,18 @@ def _set_pairs(
         found = program.assign(f"{program.constant(pairs)}({text})")
         for name in map(program.constant, sorted(unwanted)):
             program.line(f"if {name} in {found}: del {found}[{name}]")
-        program.line(f"event |= {found}{' | event' if mode and mode.text == 'preserve' else ''}")
+        program.line(f"event |= {found}{' | event' if preserves else ''}")
+
+
+def _preserves(mode: Token | None) -> bool:
+    if mode and mode.text not in _MODES:
+        raise ScriptError("invalid-argument", f"-mode is {' or '.join(_MODES)}", mode.extent)
+    return mode is not None and mode.text == "preserve"
+
+
+def _unwanted(pipeline: Pipeline, prefix: str) -> set[str]:
+    """Return the names with this prefix that extraction may not set."""
+    return {prefix, *(name for name in pipeline.protected if name.startswith(prefix))}
 
 
 def _regex(pipeline: Pipeline, pattern: Token) -> Regex:

@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable
+from typing import Any
 
 from slsrt.core.events import Event
 from slsrt.core.examples import Example, ExpectedFate
@@ -12,7 +13,10 @@ from slsrt.rules.spl import jsontext
 from slsrt.rules.spl.errors import ScriptError
 from slsrt.rules.spl.expressions import TIME_FIELDS
 from slsrt.rules.spl.functions.patterns import like_matcher
+from slsrt.rules.spl.instructions.json_sources import json_source
 from slsrt.rules.spl.instructions.registry import check_distinct, instruction, prepared
+from slsrt.rules.spl.json_members import Json, member_values, text_of
+from slsrt.rules.spl.lookahead import uses_in
 from slsrt.rules.spl.pipeline import Pipeline
 from slsrt.rules.spl.regexes import compile_whole
 from slsrt.rules.spl.terms import Term
@@ -228,25 +232,39 @@ def expand_values(
         )
     most = int(limit.text) if limit else _EXPANDED_VALUES
 
-    def expand(event: Event, text: str | None) -> list[Event]:
-        """Return the pieces, and one more than the limit if there are that many."""
-        level = None if text is None else jsontext.children_at(text, steps)
-        if not level:
-            return [event.copy()]
-        rest = event.copy()
-        rest.pop(target, None)
-        if not keep:
-            rest.pop(source.text, None)
-        values = list(level.values()) if isinstance(level, dict) else level
-        texts = map(jsontext.field_text, values[: most + 1])
-        return [rest.copy() if text is None else {**rest, target: text} for text in texts]
+    program, fields = pipeline.program, pipeline.fields
+    ahead = uses_in(pipeline.ahead)
+    keeps_decoded = target in ahead.never_text
+    leaving = (target,) if keep else (target, source.text)
 
-    program, text = pipeline.program, pipeline.source_text(source)
-    pipeline.fields.flush()
-    pieces = program.assign(f"{program.constant(expand)}(event, {text})")
+    def expand(event: dict[str, Any], document: Json | None) -> list[dict[str, Any]]:
+        """Return the pieces, and one more than the limit if there are that many."""
+        rest = event.copy()
+        if document is None or not (values := member_values(document, most + 1, keeps_decoded)):
+            rest.update((name, text_of(rest[name])) for name in leaving if name in rest)
+            return [rest]
+        for name in leaving:
+            rest.pop(name, None)
+        pieces = []
+        for value in values:
+            pieces.append(piece := rest.copy())
+            if value is not None:
+                piece[target] = value
+        return pieces
+
+    document = json_source(pipeline, source, steps)
+    fields.flush(keeps_parsed=True)
+    for name in sorted(ahead.as_json.difference(leaving)):
+        fields.share_json_reader(name)
+    pieces = program.assign(f"{program.constant(expand)}(event, {document})")
     with program.block(f"if len({pieces}) > {most}"):
         program.warn(program.constant(f"expand-values left out the values after the first {most}"))
-    pipeline.split_into(f"{pieces}[:{most}]")
+        program.line(f"del {pieces}[{most}]")
+    pipeline.split_into(pieces, leaving.__contains__)
+    for name in leaving:
+        fields.assume_text(name)
+    if keeps_decoded:
+        fields.assume_decoded(target)
 
 
 def _text_target(pipeline: Pipeline, target: Token) -> str:

@@ -1,0 +1,68 @@
+"""What the stages ahead do with fields. This only guides the choice of code, never a result."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from slsrt.rules.spl.errors import ScriptError
+from slsrt.rules.spl.instructions.registry import instructions
+from slsrt.rules.spl.script import Stage
+from slsrt.rules.spl.tokens import Cursor, Token, TokenKind
+
+_NAMES = (TokenKind.WORD, TokenKind.QUOTED)
+
+
+@dataclass(slots=True)
+class Uses:
+    as_json: set[str] = field(default_factory=set)
+    """The fields that are opened as JSON, or from which a scalar is taken."""
+    as_text: set[str] = field(default_factory=set)
+    """The fields that are named in any other way."""
+    removed: set[str] = field(default_factory=set)
+
+    @property
+    def never_text(self) -> set[str]:
+        """The fields that are read as JSON alone, and then removed."""
+        return (self.as_json & self.removed) - self.as_text
+
+
+def uses_in(stages: Iterable[Stage]) -> Uses:
+    """Look as far as the first stage that needs the text of every field."""
+    uses = Uses()
+    with contextlib.suppress(ScriptError):  # It is reported when its stage is compiled.
+        for stage in stages:
+            if not _note_stage(uses, stage):
+                break
+    return uses
+
+
+def _note_stage(uses: Uses, stage: Stage) -> bool:
+    """Return whether the stage leaves alone the fields that it does not name."""
+    name, cursor = stage.instruction.key, Cursor(stage.arguments, stage.extent)
+    if name not in instructions():
+        return False
+    options = instructions()[name].read_options(cursor)
+    match name:
+        case "parse-json" | "expand-values":
+            source = cursor.field().text
+            uses.as_json.add(source)
+            if name == "expand-values" and "keep" not in options:
+                uses.removed.add(source)
+        case "project-away" if not options:
+            uses.removed.update(token.text for token in cursor.separated(cursor.field))
+        case "project" if not options:
+            _note_names(uses, stage.arguments)
+            uses.removed |= uses.as_json
+        case "where" | "extend" | "project-rename":
+            _note_names(uses, stage.arguments)
+        case _:
+            return False
+    return True
+
+
+def _note_names(uses: Uses, tokens: Sequence[Token]) -> None:
+    for at, token in enumerate(tokens):
+        if token.kind in _NAMES:
+            before = [each.key for each in tokens[max(at - 2, 0) : at]]
+            is_document = before == ["json_extract_scalar", "("]
+            (uses.as_json if is_document else uses.as_text).add(token.text)
