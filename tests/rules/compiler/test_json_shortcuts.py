@@ -211,6 +211,15 @@ def test_an_odd_text_is_split_alike_once_a_layout_is_learnt(count_unparsed, path
     assert count_unparsed(text, [usual] * 12 + [{"doc": odd}]) >= 3
 
 
+def test_the_levels_inside_an_item_count_towards_the_limit_on_nesting(monkeypatch):
+    monkeypatch.setattr(layouts, "_FIRST_WAIT", 1)
+    rule = compile_rule(f'e_split("doc", jmes="{"a[]." * 99}a[]", output="item")\ne_json("item")')
+    usual, deeper = (f'{{"a":{item}}}' for item in ('{"n":1}', '[{"n":1}]'))
+    events = [{"doc": '{"a":[' * 99 + item + "]}" * 99} for item in [usual] * 70 + [deeper]]
+    [failure] = rule.run(events).failures
+    assert "nested deeper" in failure.reason
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_a_mode_treats_the_last_leaf_of_each_name_as_it_would_any_value(mode):
     random = Random(5)

@@ -106,8 +106,10 @@ def compile_jmes(expression: str) -> Selector:
     """Return a function from parsed JSON to what the expression selects, or to None."""
     if not isinstance(expression, str):
         raise TypeError(f"a JMESPath expression is text, not {type(expression).__name__}")
+    # A step takes two characters, so a short path leads nowhere near the limit on nesting.
+    is_short = len(expression) <= NESTING_DEPTH
     if steps := plain_steps(expression):
-        return follower(steps)
+        return follower(steps) if is_short else _Query(follower(steps), only_selects=True)
 
     import jmespath
 
@@ -118,7 +120,7 @@ def compile_jmes(expression: str) -> Selector:
     if _copies(compiled.parsed) > JMES_COPIES:
         raise ValueError(f"the JMESPath expression copies its input over {JMES_COPIES:,} times")
     select, kinds = selector_of(compiled.parsed), set(_kinds(compiled.parsed))
-    if select and kinds <= PATH_NODES.keys():
+    if select and is_short and kinds <= PATH_NODES.keys():
         return select
     selects = bool(select) and kinds <= {*PATH_NODES, "filter_projection"}
     return _Query(select or compiled.search, selects)
@@ -135,7 +137,7 @@ def plain_steps(expression: str) -> tuple[str | int, ...]:
 
 @dataclass(frozen=True, slots=True)
 class _Query:
-    """The selector of an expression that is more than a path."""
+    """The selector of an expression that is more than a short path."""
 
     select: Selector
     only_selects: bool
@@ -150,7 +152,7 @@ def only_selects(selector: Selector) -> bool:
 
 
 def is_path(selector: Selector | None) -> bool:
-    """Whether it only selects, and does so without looking into what it gives."""
+    """Whether it only selects, at no great depth, and without looking into what it gives."""
     return not isinstance(selector, _Query)
 
 
