@@ -29,6 +29,7 @@ from slsrt.rules.dsl.generate import steps
 from slsrt.rules.dsl.support import layouts
 from slsrt.rules.dsl.support.regexes import compile_regex
 from slsrt.rules.spl import regexes as spl_regexes
+from slsrt.rules.spl import remembering
 
 LIMIT = 2.0
 SUSPECTS = 8
@@ -204,7 +205,8 @@ FAMILIES: dict[str, Callable[[Random], Iterator[Case]]] = {
 
 
 # The same text comes again and again here, and must not be answered from memory.
-@patch.object(spl_regexes, "_REMEMBERED_LENGTH", -1)
+@patch.object(spl_regexes, "REMEMBERED_LENGTH", -1)
+@patch.object(remembering, "REMEMBERED_LENGTH", -1)
 def main(seed: str = "1", cases: str = "200") -> None:
     rows = []
     for name, generate in FAMILIES.items():
