@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from operator import itemgetter
+from itertools import repeat
 
 from slsrt.core.events import DEFAULT_DESTINATION, DEFAULT_ROUTE, Destination, Event, Route
 
@@ -68,22 +68,23 @@ class Outcome:
         if not self.routes:
             return {DEFAULT_DESTINATION: self.events} if self.events else {}
         grouped = defaultdict(list)
-        for destination, event in zip(self.destinations(), self.events, strict=True):
-            grouped[destination].append(event)
+        for route, event in zip(self._each_route(), self.events, strict=True):
+            grouped[route.destination].append(event)
         return dict(grouped)
 
     def destinations(self) -> list[Destination]:
         """Return the destination of each output, in order."""
-        if len(self.routes) == len(self.events):
-            return list(map(itemgetter(0), self.routes.values()))
-        destinations = [DEFAULT_DESTINATION] * len(self.events)
-        for index, route in self.routes.items():
-            destinations[index] = route.destination
-        return destinations
+        if not self.routes:
+            return [DEFAULT_DESTINATION] * len(self.events)
+        return [route.destination for route in self._each_route()]
 
     def routed(self) -> Iterator[tuple[Event, Route]]:
-        for index, event in enumerate(self.events):
-            yield event, self.routes.get(index, DEFAULT_ROUTE)
+        return zip(self.events, self._each_route(), strict=True)
+
+    def _each_route(self) -> Iterable[Route]:
+        if len(self.routes) == len(self.events):
+            return self.routes.values()
+        return map(self.routes.get, range(len(self.events)), repeat(DEFAULT_ROUTE))
 
 
 class EventTimeout(BaseException):

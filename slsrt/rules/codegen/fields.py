@@ -295,7 +295,10 @@ class Fields:
         state, code = self._state, self._code
         if state.kept is not None:
             kept = code.constant(state.kept.difference(state.removed))
-            code.line(f"event = {{name: event[name] for name in event if name in {kept}}}")
+            whole = code.assign("event")
+            code.line("event = {}")
+            with code.block(f"for name in {whole}"):  # A comprehension would cost a call.
+                code.line(f"if name in {kept}: event[name] = {whole}[name]")
         else:
             if not state.owned:
                 code.line("event = event.copy()")

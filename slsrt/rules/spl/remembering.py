@@ -29,6 +29,11 @@ class Remembered:
         this = code.constant(self)
         return f"({this}.call if len({text} := {{0}}) <= {this}.longest else {otherwise})({text})"
 
+    def template_or(self, code: Code, text: str, otherwise: str) -> str:
+        """As `template`, but `otherwise` is a template for the result, and not for a function."""
+        this = code.constant(self)
+        return f"({this}.call({text}) if len({text} := {{0}}) <= {this}.longest else {otherwise})"
+
     def _call_anew(self, text: str) -> object:
         self._misses += 1
         if self._misses == REMEMBERED_TEXTS:

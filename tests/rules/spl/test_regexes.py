@@ -6,8 +6,9 @@ import pytest
 import re2
 import regex as regex_package
 
+from slsrt.rules.codegen.code import Code
 from slsrt.rules.codegen.one_pass_regexes import rewrite
-from slsrt.rules.spl import regex_costs, regexes
+from slsrt.rules.spl import regex_costs, regexes, remembering
 from slsrt.rules.spl.errors import EvaluationError
 from slsrt.rules.spl.re2_binding import Re2Pattern
 from slsrt.rules.spl.re_syntax import translate
@@ -71,23 +72,21 @@ def test_case_is_ignored_by_re_only_where_no_other_letter_has_one(pattern, is_tr
     assert (translate(f"(?i){pattern}") is not None) == is_translated
 
 
-def test_a_list_of_words_is_found_as_re2_finds_it():
+def test_a_list_of_words_is_found_as_re2_finds_it(monkeypatch):
+    monkeypatch.setattr(remembering, "REMEMBERED_LENGTH", 1)
     draw, lists = random.Random(11), 0
-    pieces = [*"aKsi超é", r"\.", r"\|", r"\\", "|", "|", "."]
-    for _ in range(400):
+    pieces = [*"aKsi超é", r"\.", r"\{", r"\|", r"\\", "|", "|", "."]
+    characters = "aAkKsSiI超éÉ{.|\\\n\u212a\u017f\u0130"
+    for _ in range(200):
         body = "".join(draw.choices(pieces, k=draw.randint(1, 5)))
         shape = draw.choice(["{}", "({})", ".*(?:{}).*", ".*{}", "({})*", "({})|a"])
         pattern = draw.choice(["", "(?i)"]) + shape.format(body)
-        regex = compile_regex(pattern)
-        lists += bool(has_word := word_test(regex))
-        for _ in range(20):
-            text = "".join(
-                draw.choices("aAkKsSiI超éÉ.|\\\n\u212a\u017f\u0130", k=draw.randint(0, 6))
-            )
-            matches = re2.search(pattern, text) is not None
-            assert (regex.search(text) is not None) == matches, (pattern, text)
-            assert not has_word or has_word(text) == matches, (pattern, text)
-    assert lists > 80
+        lists += bool(word_test(Code(), compile_regex(pattern), "text"))
+        texts = ["".join(draw.choices(characters, k=draw.randint(0, 6))) for _ in range(20)]
+        script = f"* | where regexp_like(a, '{pattern}')"
+        expected = [{"a": text} for text in texts if re2.search(pattern, text)]
+        assert outputs(script, *({"a": text} for text in texts)) == expected, pattern
+    assert lists > 40
 
 
 def test_a_pattern_that_backtracks_matches_as_re2_does():

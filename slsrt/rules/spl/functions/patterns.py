@@ -72,11 +72,10 @@ _NOTHING = _parse_template("")
 def _inline_regexp_like(compiler: Compiler, _text: Term, pattern: Term) -> Inline | None:
     if not pattern.is_constant:
         return None
-    if has_word := word_test(pattern.constant):
-        program = compiler.program
-        return Inline(
-            Remembered(has_word).template(program, program.name(), program.constant(has_word))
-        )
+    program, regex, text = compiler.program, pattern.constant, compiler.program.name()
+    if has_word := word_test(program, regex, text):
+        remembered = Remembered(lambda each: regex.search(each) is not None)
+        return Inline(remembered.template_or(program, text, _escaped(has_word)))
     return Inline(f"({_search_code(compiler, pattern.constant)} is not None)")
 
 
