@@ -6,6 +6,7 @@ JSON stays valid, at any depth of JSON within strings, and keeps its layout.
 import functools
 import json
 import re
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import msgspec
@@ -13,15 +14,16 @@ import msgspec
 from slsrt.rules.spl.errors import EvaluationError
 
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
-# Each starts only at the edge of a run, which keeps a search linear.
-# The search of a text with no @ relies on all but EMAIL starting with a digit.
+_REST_OF_OCTET = r"(?:(?<=2)(?:5[0-5]|[0-4]\d)|(?<=1)\d\d|\d?)"
+# A type is its first character, to which `re` can skip ahead, and the rest. Each starts only at
+# the edge of a run, which keeps a search linear.
 _BUILT_IN = {
-    "PHONE": r"(?:(?<=\+86)|(?<!\d))1[3-9]\d{9}(?!\d)",
-    "LANDLINE_PHONE": r"(?<!\d)0\d{2,3}-\d{7,8}(?!\d)",
-    "IDCARD": r"(?<!\d)[1-9]\d{5}(?:18|19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d{4}[\dXx](?!\d)",
-    "CREDIT_CARD": r"(?<!\d)[3-6](?:\d{15,18}|\d{3}(?:[ -]\d{4}){3})(?!\d)",
-    "EMAIL": r"(?<![\w.%+-])[\w.%+-]++@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]+)+",
-    "IP_ADDRESS": rf"(?<![\d.]){_OCTET}(?:\.{_OCTET}){{3}}(?!\.?\d)",
+    "PHONE": ("1", r"(?:(?<=\+86.)|(?<!\d.))[3-9]\d{9}(?!\d)"),
+    "LANDLINE_PHONE": ("0", r"(?<!\d.)\d{2,3}-\d{7,8}(?!\d)"),
+    "IDCARD": ("1-9", r"(?<!\d.)\d{5}(?:18|19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d{4}[\dXx](?!\d)"),
+    "CREDIT_CARD": ("3-6", r"(?<!\d.)(?:\d{15,18}|\d{3}(?:[ -]\d{4}){3})(?!\d)"),
+    "EMAIL": (r"\w.%+\-", r"(?<![\w.%+-].)[\w.%+-]*+@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]+)+"),
+    "IP_ADDRESS": ("0-9", rf"(?<![\d.].){_REST_OF_OCTET}(?:\.{_OCTET}){{3}}(?!\.?\d)"),
 }
 _JSON_TOKEN = re.compile(r'(?P<string>"(?:[^"\\]|\\.)*+")(?P<colon>\s*+:\s*+)?|-?\d[\d.eE+-]*+')
 # Each level of JSON within a string puts more backslashes before its quotes.
@@ -29,6 +31,7 @@ _QUOTE = r"""\\{0,15}+["']"""
 _OPENING_QUOTE = re.compile(rf"[bu]?({_QUOTE})")
 _SEPARATOR = rf"(?P<quote>{_QUOTE})?\s*+(?:=>|:|=)\s*+"
 _BARE = re.compile(r"""(?:[^\s,;&"'}\])\\]|\\++(?!["']))*+""")
+_plain_value = re.compile(rf"(?![bu]?{_QUOTE}|[\[{{()\]}}]){_BARE.pattern}").match
 _BARE_ITEM = re.compile(r"""(?:[^\s,"'{}[\]()\\]|\\++(?!["']))*+""")
 _BETWEEN_ITEMS = re.compile(r"(?:[\s,:]|\\++[nrt](?=[\s\\\]}]))*+")
 _is_key = re.compile(r"\s*+:").match
@@ -59,21 +62,28 @@ class MaskRule:
     def __init__(self, options: _Options) -> None:
         self._options = options
         self._has_keys = options.mode == "keyword"
-        # A look-ahead passes over most places more quickly than the look-behinds would.
         if self._has_keys and options.keys:
-            keys = "|".join(map(_spellings, options.keys))
-            source = without_email = rf"(?={keys})(?:(?<!\w)|(?<=\\[nrt]))(?:{keys}){_SEPARATOR}"
+            plain = list(map(_as_word, options.keys))
+            escaped = [_as_escaped_word(key) for key in options.keys if not key.isascii()]
+            source = f"(?:{'|'.join(plain + escaped)}){_SEPARATOR}"
+            usual = f"(?:{'|'.join(plain)}){_SEPARATOR}"
         elif not self._has_keys and options.types and _BUILT_IN.keys() >= set(options.types):
-            source = "|".join(_BUILT_IN[name] for name in options.types)
-            others = (_BUILT_IN[name] for name in options.types if name != "EMAIL")
-            without_email = rf"(?=\d)(?:{'|'.join(others) or '(?!)'})"
+            source = _any_of(options.types)
+            usual = _any_of([name for name in options.types if name != "EMAIL"])
         else:
             raise EvaluationError(f"a mask rule needs keys, or types among {', '.join(_BUILT_IN)}")
         self._pattern = re.compile(source, re.ASCII)
-        self._without_email = re.compile(without_email, re.ASCII)
+        # The usual pattern is quicker, and serves for a text without the mark.
+        self._usual, self._mark = re.compile(usual, re.ASCII), "\\" if self._has_keys else "@"
 
     def apply(self, text: str) -> str:
-        search = (self._pattern if "@" in text else self._without_email).search
+        if self._has_keys and "\\" not in text:
+            for key in self._options.keys:
+                if key in text:
+                    break
+            else:
+                return text
+        search = (self._pattern if self._mark in text else self._usual).search
         if not (found := search(text)) and "\\" not in text:
             return text
         if is_json := _is_json(text):
@@ -89,7 +99,7 @@ class MaskRule:
     def _in_text(self, found: re.Match[str]) -> tuple[str, int]:
         """Return what takes the place of the text from the match on, and where that text ends."""
         if not self._has_keys:
-            return self._hide(list(found[0])), found.end()
+            return self._hide(found[0]), found.end()
         hidden, end = self._value(found.string, found.end(), found["quote"] or "")
         return found[0] + hidden, end
 
@@ -108,6 +118,8 @@ class MaskRule:
 
     def _value(self, text: str, position: int, key_quote: str) -> tuple[str, int]:
         """Hide a key's value. An array or object keeps its shape and its keys."""
+        if plain := _plain_value(text, position):
+            return self._bare(plain[0], key_quote), plain.end()
         pieces, depth = [], 0
         while position < len(text):
             start = position
@@ -143,25 +155,38 @@ class MaskRule:
     def _bare(self, value: str, key_quote: str) -> str:
         """After a key in double quotes, a hidden number must become a string to stay JSON."""
         if not value or not key_quote.endswith('"'):
-            return self._hide(list(value))
+            return self._hide(value)
         if value == "null":
             return value
-        return key_quote + self._hide(list(value), key_quote) + key_quote
+        return key_quote + self._hide(value, key_quote) + key_quote
 
-    def _hide(self, characters: list[str], quote: str = "") -> str:
+    def _hide(self, characters: Sequence[str], quote: str = "") -> str:
         options, mask = self._options, self._options.mask_char
         if quote.endswith('"'):
             for _ in range(len(quote).bit_length()):
                 mask = json.dumps(mask, ensure_ascii=False)[1:-1]
         count = len(characters) - options.keep_prefix - options.keep_suffix
         start, count = (options.keep_prefix, count) if count > 0 else (0, len(characters))
-        return "".join([*characters[:start], mask * count, *characters[start + count :]])
+        return "".join(characters[:start]) + mask * count + "".join(characters[start + count :])
 
 
-def _spellings(key: str) -> str:
-    """Match a key as it is, or with JSON's escapes."""
+def _any_of(types: list[str]) -> str:
+    if not types:
+        return r"\A(?!)"
+    parts = [_BUILT_IN[name] for name in types]
+    rests = "|".join(f"(?<=[{first}]){rest}" for first, rest in parts)
+    return f"[{''.join(first for first, _ in parts)}](?:{rests})"
+
+
+def _as_word(key: str) -> str:
+    """Match a key that starts a word. With the key first, `re` can skip ahead to it."""
+    plain = re.escape(key)
+    return rf"{plain}(?:(?<!\w{plain})|(?<=\\[nrt]{plain}))"
+
+
+def _as_escaped_word(key: str) -> str:
     escaped = re.escape(json.dumps(key)[1:-1]).replace(r"\\u", r"\\{1,16}+u")
-    return re.escape(key) + ("" if key.isascii() else f"|(?i:{escaped})")
+    return rf"(?=(?i:{escaped}))(?:(?<!\w)|(?<=\\[nrt]))(?i:{escaped})"
 
 
 @functools.cache
@@ -180,7 +205,8 @@ def _matched(pattern: re.Pattern[str], text: str, position: int) -> str:
 
 
 def _is_json(text: str) -> bool:
-    if not text.lstrip().startswith(("{", "[", '"')):
+    bare = text.strip()
+    if bare[:1] + bare[-1:] not in ("{}", "[]", '""'):
         return False
     try:
         msgspec.json.decode(text, type=msgspec.Raw)
