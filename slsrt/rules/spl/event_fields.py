@@ -1,11 +1,11 @@
 """The event as generated code holds it, with changes put off until the whole of it is needed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from slsrt.rules.codegen.code import Code
-from slsrt.rules.codegen.fields import Fields
+from slsrt.rules.codegen.fields import Fields, Sweep
 from slsrt.rules.codegen.operands import Operand
 from slsrt.rules.spl.json_members import text_of
 from slsrt.rules.spl.json_paths import PathReader
@@ -95,6 +95,21 @@ class EventFields(Fields):
     def keep_only(self, names: frozenset[str]) -> None:
         self._nullable = {name: held for name, held in self._nullable.items() if name in names}
         super().keep_only(names)
+
+    def sweep(self, sweep: Sweep) -> None:
+        self._nullable = {n: held for n, held in self._nullable.items() if not sweep.removes(n)}
+        super().sweep(sweep)
+
+    def flush_for(self, is_read: Callable[[str], bool]) -> None:
+        """See that the dict in `event` is right about these fields, if about no others."""
+        state = self._state
+        if (
+            state.sweeps
+            or state.kept is not None
+            or any(map(is_read, (*state.written, *state.removed)))
+        ):
+            self.flush()
+        self.write_out_parsed()
 
     @contextmanager
     def aside(self) -> Iterator[None]:

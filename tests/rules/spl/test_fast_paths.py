@@ -1,5 +1,6 @@
 """Each quick way of computing something, against the plain way, on inputs drawn from a seed."""
 
+import contextlib
 import decimal
 import random
 import re
@@ -356,3 +357,24 @@ def test_routing_tags_that_are_set_kept_or_dropped():
             assert fields.keys().isdisjoint(ROUTING_TAGS)
             routed += 1
     assert routed > 1000
+
+
+def test_wildcards_and_packing_among_changes_that_wait():
+    draw, names = random.Random(13), ["a", "a1", "a2", "b", "b1"]
+    events = [dict.fromkeys(draw.sample(names, draw.randint(0, 5)), "x") for _ in range(20)]
+    stages = [
+        "extend {0} = {1}",
+        "extend {0} = length({1})",
+        "project-away {0}",
+        "project {0}, {1}",
+    ]
+    stages += ['project-away -wildcard "{0}*"', 'project -wildcard "{0}*", c = {1}']
+    stages += ["pack-fields -include='{0}.*' as {1}", "pack-fields -keep -exclude='{0}' as c"]
+    stages += ["project-rename {0} = {1}", "parse-regexp {0}, '(x)' as {1}"]
+    packed = 0
+    for _ in range(150):
+        chosen = draw.choices(stages, k=draw.randint(2, 5))
+        script = "*" + "".join(f" | {stage}".format(*draw.sample(names, 2)) for stage in chosen)
+        with contextlib.suppress(slsrt.RuleError):  # It may mix types.
+            packed += str(same_without_short_cuts(script, events)).count('{"')
+    assert packed > 300

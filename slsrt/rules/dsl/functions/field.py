@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from slsrt.core.events import TIME, Event
 from slsrt.core.examples import Example, ExpectedFate
+from slsrt.rules.codegen.chosen_names import Removal
 from slsrt.rules.codegen.operands import NONE, Operand, either
 from slsrt.rules.dsl.declarations.registry import Action, Inliner, Reader, form, reader, step
 from slsrt.rules.dsl.declarations.values import (
@@ -15,7 +16,7 @@ from slsrt.rules.dsl.declarations.values import (
     to_text,
 )
 from slsrt.rules.dsl.generate.expressions import ExpressionWriter
-from slsrt.rules.dsl.support.field_names import FieldNames, Removal
+from slsrt.rules.dsl.support.field_names import FieldNames
 from slsrt.rules.dsl.support.modes import OVERWRITE, TO_MODE
 from slsrt.rules.dsl.tree import Argument, Assignment, Expression, Step, fixed_values
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any, TypeAlias
 
 from slsrt.core.events import TIME, TIME_NS, Destination
+from slsrt.rules.codegen.chosen_names import Removal
 from slsrt.rules.codegen.fields import Fields
 from slsrt.rules.codegen.operands import Operand
 from slsrt.rules.codegen.program import Program, Sites
@@ -16,7 +17,6 @@ from slsrt.rules.dsl.generate.key_maps import write_key_map, write_search_map, w
 from slsrt.rules.dsl.generate.lookup_tables import table_of_step
 from slsrt.rules.dsl.support.expanding_split import ExpandingSplit
 from slsrt.rules.dsl.support.expansion import Expansion
-from slsrt.rules.dsl.support.field_names import Removal
 from slsrt.rules.dsl.support.json_paths import MatchedItem, is_path
 from slsrt.rules.dsl.support.lookups import KeyMap, SearchMap
 from slsrt.rules.dsl.support.modes import MODES, WriteMode, assign

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 from slsrt.core.events import Event
+from slsrt.rules.codegen.chosen_names import Removal
 from slsrt.rules.codegen.code import Code
 from slsrt.rules.dsl.support.expansion import Expansion
-from slsrt.rules.dsl.support.field_names import Removal
 from slsrt.rules.dsl.support.json_paths import MatchedItem
 from slsrt.rules.dsl.support.layouts import FILENAME, Layout
 from slsrt.rules.dsl.support.shared_keys import sharing_copier

@@ -123,7 +123,7 @@ def from_hex(text: str) -> bytes:
 def to_base64(data: bytes) -> str:
     """Write bytes in Base64."""
     check_size(len(data) * 4 // 3, "the Base64 text")
-    return base64.b64encode(data).decode()
+    return binascii.b2a_base64(data, newline=False).decode()
 
 
 @function("(varchar) -> varbinary", Example("from_utf8(from_base64('b2s'))", "ok"))

@@ -14,7 +14,9 @@ from slsrt.rules.spl.terms import Inline, Term
 
 _TRIM = "(varchar, varchar?) -> varchar"
 _PAD = "(varchar, bigint, varchar) -> varchar"
+_PADS_SIMPLY = f"len({{0}}) <= {{1}} <= {VALUE_BYTES} and len({{2}}) == 1"
 _FIND = "(varchar, varchar, bigint?) -> bigint"
+_CANNOT_PASS_LIMIT = f"(len({{0}}) + 1) * (len({{2}}) + 1) <= {VALUE_BYTES}"
 _CONTROLS = dict(zip("abfnrtv\\\"'", "\a\b\f\n\r\t\v\\\"'", strict=True))
 _ESCAPES = {code: f"\\x{code:02x}" for code in (*range(32), 127)} | {
     ord(character): f"\\{letter}" for letter, character in _CONTROLS.items() if letter not in "\"'"
@@ -91,25 +93,37 @@ def trim(text: str, characters: str | None = None) -> str:
     return text.strip(characters)
 
 
-@function(_TRIM, Example("ltrim('007', '0')", "7"))
+@function(
+    _TRIM, Example("ltrim('007', '0')", "7"), inline={1: "{0}.lstrip()", 2: "{0}.lstrip({1})"}
+)
 def ltrim(text: str, characters: str | None = None) -> str:
     """Remove white space, or the given characters, from the start."""
     return text.lstrip(characters)
 
 
-@function(_TRIM, Example("rtrim('/cart//', '/')", "/cart"))
+@function(
+    _TRIM,
+    Example("rtrim('/cart//', '/')", "/cart"),
+    inline={1: "{0}.rstrip()", 2: "{0}.rstrip({1})"},
+)
 def rtrim(text: str, characters: str | None = None) -> str:
     """Remove white space, or the given characters, from the end."""
     return text.rstrip(characters)
 
 
-@function(_PAD, Example("lpad('7', 3, '0')", "007"))
+@function(
+    _PAD, Example("lpad('7', 3, '0')", "007"), inline=Inline("{0}.rjust({1}, {2})", _PADS_SIMPLY)
+)
 def lpad(text: str, size: int, padding: str) -> str:
     """Pad at the start, or cut at the end, to `size` characters."""
     return _padding(text, size, padding) + text[:size]
 
 
-@function(_PAD, Example("rpad('ab', 5, '.-')", "ab.-."))
+@function(
+    _PAD,
+    Example("rpad('ab', 5, '.-')", "ab.-."),
+    inline=Inline("{0}.ljust({1}, {2})", _PADS_SIMPLY),
+)
 def rpad(text: str, size: int, padding: str) -> str:
     """Pad or cut at the end, to `size` characters."""
     return text[:size] + _padding(text, size, padding)
@@ -123,10 +137,15 @@ def _padding(text: str, size: int, padding: str) -> str:
     return (padding * (missing // len(padding) + 1))[:missing]
 
 
+def _inline_replace(_compiler: Compiler, _text: Term, old: Term, new: Term) -> Inline:
+    cannot_grow = old.is_constant and new.is_constant and len(new.constant) <= len(old.constant)
+    return Inline("{0}.replace({1}, {2})", None if cannot_grow else _CANNOT_PASS_LIMIT)
+
+
 @function(
     "(varchar, varchar, varchar?) -> varchar",
     Example("replace('a-b-c', '-', '/')", "a/b/c"),
-    inline={2: "{0}.replace({1}, '')", 3: Inline("{0}.replace({1}, {2})", "len({2}) <= len({1})")},
+    inline={2: "{0}.replace({1}, '')", 3: _inline_replace},
 )
 def replace(text: str, old: str, new: str = "") -> str:
     """Replace, or remove, every occurrence of `old`."""
@@ -190,8 +209,11 @@ def split_to_map(text: str, between_entries: str, after_key: str) -> dict[str, s
     if not between_entries or not after_key or between_entries == after_key:
         raise EvaluationError("split_to_map needs two different separators")
     entries = text.removesuffix(between_entries).split(between_entries) if text else []
+    result = {}
     try:
-        result = dict([entry.split(after_key) for entry in entries])
+        for entry in entries:
+            key, value = entry.split(after_key)
+            result[key] = value
     except ValueError:
         raise EvaluationError(
             "split_to_map met an entry that is not one key and one value"
@@ -225,9 +247,11 @@ def strrpos(text: str, part: str, occurrence: int = 1) -> int:
     return len(text) - len(part) - mirrored + 2 if mirrored and part else mirrored
 
 
-def _inline_substr(_compiler: Compiler, _text: Term, *bounds: Term) -> Inline | None:
+def _inline_substr(_compiler: Compiler, _text: Term, *bounds: Term) -> Inline:
     if not all(bound.is_constant and bound.constant > 0 for bound in bounds):
-        return None
+        if bounds[1:]:
+            return Inline("{0}[{1} - 1:{1} - 1 + {2}]", "{1} > 0 and {2} > 0")
+        return Inline("{0}[{1} - ({1} > 0):]", "{1} and {1} >= -len({0})")
     first = bounds[0].constant - 1
     return Inline(f"{{0}}[{first}:{first + bounds[1].constant if bounds[1:] else ''}]")
 

@@ -1,12 +1,11 @@
 """Arranging fields."""
 
-import functools
-import itertools
 from collections.abc import Callable
 from typing import Any
 
 from slsrt.core.events import Event
 from slsrt.core.examples import Example, ExpectedFate
+from slsrt.rules.codegen.chosen_names import ChosenNames, Removal
 from slsrt.rules.codegen.operands import Operand
 from slsrt.rules.limits import check_size
 from slsrt.rules.spl import jsontext
@@ -24,8 +23,6 @@ from slsrt.rules.spl.tokens import Cursor, Token
 from slsrt.rules.spl.types import VARCHAR
 
 _EXPANDED_VALUES = 10
-# The same few names come in event after event.
-_remembered = functools.lru_cache(maxsize=1024)
 _GIVEN = {"__time__": "1741523445", "req_id": "7", "req_ms": "40", "text": "ok"}
 
 
@@ -43,10 +40,12 @@ def project(pipeline: Pipeline, cursor: Cursor, *, wildcard: bool = False) -> No
     patterns = [name.text for name, old in items if not old]
     exact = {*TIME_FIELDS, *(old.text for _, old in renames)}
     matches = _matcher(patterns, wildcard)
-    keeps = _remembered(lambda name: name in exact or matches(name))
+
+    def keeps(name: str) -> bool:
+        return name in exact or matches(name)
 
     if wildcard:
-        _keep(pipeline, keeps)
+        pipeline.fields.sweep(Removal(ChosenNames(keeps), of_chosen=False))
     else:
         pipeline.fields.keep_only(frozenset((*exact, *patterns)))
     pipeline.keep_typed(keeps)
@@ -71,12 +70,13 @@ def project_away(pipeline: Pipeline, cursor: Cursor, *, wildcard: bool = False) 
     names = cursor.separated(cursor.field)
     patterns = [name.text for name in names]
     matches = _matcher(patterns, wildcard)
-    keeps = _remembered(lambda name: name in TIME_FIELDS or not matches(name))
+
+    def keeps(name: str) -> bool:
+        return name in TIME_FIELDS or not matches(name)
+
     pipeline.base.note_fields_removed(lambda name: not keeps(name), names[-1].extent)
     if wildcard:
-        unwanted = pipeline.program.constant(functools.partial(itertools.filterfalse, keeps))
-        with pipeline.changing_event(lambda name: not keeps(name)):
-            pipeline.program.line(f"for name in [*{unwanted}(event)]: del event[name]")
+        pipeline.fields.sweep(Removal(ChosenNames(keeps), of_chosen=False))
     else:
         for name in patterns:
             if not keeps(name):
@@ -110,13 +110,6 @@ def _matcher(patterns: list[str], wildcard: bool) -> Callable[[str], bool]:
         return frozenset(patterns).__contains__
     matchers = [like_matcher(tuple(map(tuple, pattern.split("*")))) for pattern in patterns]
     return lambda name: any(matches(name) for matches in matchers)
-
-
-def _keep(pipeline: Pipeline, keeps: Callable[[str], bool]) -> None:
-    names = f"filter({pipeline.program.constant(keeps)}, event)"
-    pipeline.fields.flush()
-    pipeline.program.line(f"event = {{name: event[name] for name in {names}}}")
-    pipeline.fields.forget()
 
 
 def _rename(
@@ -182,21 +175,27 @@ def pack_fields(
     prefix = ltrim.text if ltrim else ""
     protected = pipeline.protected
 
-    @_remembered
     def is_packed(name: str) -> bool:
         if name in protected or (excluded and excluded.search(name)):
             return False
         return not included or included.search(name) is not None
 
-    def pack(event: Event) -> None:
-        take = event.__getitem__ if keep else event.pop
-        names = list(filter(is_packed, event))
-        packed = jsontext.encode({name.removeprefix(prefix): take(name) for name in names})
-        check_size(len(packed), "the packed object")
-        event[target] = packed
+    removal = Removal(ChosenNames(is_packed), of_chosen=True)
 
-    with pipeline.changing_event(lambda name: name == target or is_packed(name)):
-        pipeline.program.line(f"{pipeline.program.constant(pack)}(event)")
+    def pack(event: Event) -> str:
+        members = {}
+        for name in removal.names_in(event):
+            members[name.removeprefix(prefix)] = event[name]
+        packed = jsontext.encode(members)
+        check_size(len(packed), "the packed object")
+        return packed
+
+    program, fields = pipeline.program, pipeline.fields
+    fields.flush_for(is_packed)
+    text = program.assign(f"{program.constant(pack)}(event)")
+    if not keep:
+        fields.sweep(removal)
+    fields.set(target, Operand(text, str))
 
 
 @instruction(
