@@ -74,10 +74,11 @@ def staged(source: str) -> StagedRegex | None:
             parsed = _parser.parse(source, re.ASCII)
         if parsed.state.flags & ~(re.ASCII | re.DOTALL | re.MULTILINE):
             return None
-        *stages, last = _stages(parsed)
-        _skip_ahead(parsed)
-        atomic = [(op.ATOMIC_GROUP, _parser.SubPattern(parsed.state, each)) for each in stages]
-        pattern = _compiler.compile(_parser.SubPattern(parsed.state, atomic + last), re.ASCII)
+        *stages, last = (
+            _skipping_ahead(_parser.SubPattern(parsed.state, each)) for each in _stages(parsed)
+        )
+        last[:0] = [(op.ATOMIC_GROUP, each) for each in stages]
+        pattern = _compiler.compile(last, re.ASCII)
     except (_NotLinearError, re.error, ValueError, OverflowError, RecursionError):
         return None
     from_literal = itertools.dropwhile(lambda item: not _is_literal(item), parsed)
@@ -89,15 +90,31 @@ def _is_literal(item: tuple[Any, Any]) -> bool:
     return item[0] is op.LITERAL
 
 
-def _skip_ahead(parsed: Any) -> None:
-    """Let `(.*?)x` run straight to the first `x`, which `re` would creep up to."""
-    for (kind, details), following in itertools.pairwise(parsed):
-        if kind is op.SUBPATTERN and _is_literal(following):
-            match list(details[-1]):
-                case [(op.MIN_REPEAT, (0, op.MAXREPEAT, body))] if list(body) == [(op.ANY, None)]:
-                    others = (op.IN, [(op.NEGATE, None), following, (op.LITERAL, ord("\n"))])
-                    run = 0, op.MAXREPEAT, _parser.SubPattern(parsed.state, [others])
-                    details[-1].insert(0, (op.POSSESSIVE_REPEAT, run))
+def _skipping_ahead(items: Any, stop: int | None = None) -> Any:
+    """Let `.*?x` run straight to the first `x`, which `re` would creep up to.
+
+    `stop` is the literal that follows the items, if one does.
+    """
+    rewritten: Items = []
+    for kind, details in reversed(list(items)):
+        if kind is op.SUBPATTERN:
+            rewritten.insert(0, (kind, (*details[:-1], _skipping_ahead(details[-1], stop))))
+        elif (
+            kind is op.MIN_REPEAT and stop and details[1] == op.MAXREPEAT and _is_single(details[2])
+        ):
+            least, most, body = details
+            stops = ASCII - characters_of(*body[0], ASCII, items.state.flags) | {stop}
+            table = op.IN, [(op.NEGATE, None), *((op.LITERAL, code) for code in sorted(stops))]
+            run = 0, most, _parser.SubPattern(items.state, [table])
+            rewritten[:0] = [
+                (op.POSSESSIVE_REPEAT, (least, least, body)),
+                (op.POSSESSIVE_REPEAT, run),
+                (kind, (0, most, body)),
+            ][not least :]
+        else:
+            rewritten.insert(0, (kind, details))
+        stop = details if kind is op.LITERAL else None
+    return _parser.SubPattern(items.state, rewritten)
 
 
 def _stages(items: Any) -> list[Items]:

@@ -185,6 +185,7 @@ def test_the_lean_pattern_of_an_address_finds_the_same_ones():
         r"(/[\w.]*)+x",
         r"\w+@",
         r"\d\d:",
+        r"a\w+=",
         r"(?m)^\w+=",
         "^" + "(?:a|a)" * 30 + "b",
         "^" + "(?:[ab]1|[ac]1)" * 12 + "b",
@@ -192,10 +193,6 @@ def test_the_lean_pattern_of_an_address_finds_the_same_ones():
 )
 def test_a_pattern_on_which_re_could_do_more_work_has_no_ascii_version(pattern):
     assert compile_for_ascii(pattern, "search") is None
-
-
-def test_a_pattern_that_re_would_run_again_from_each_start_is_only_tried():
-    assert compile_for_ascii(r"a\w+=", "search").is_only_a_try
 
 
 @pytest.mark.parametrize(

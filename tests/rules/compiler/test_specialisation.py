@@ -47,3 +47,24 @@ def test_random_rules_agree_with_the_interpreter(seed, tracked, monkeypatch):
             assert events == untouched, text
         compared += 1
     assert compared > RULES_PER_SEED * 0.7
+
+
+def test_a_time_that_lacks_its_date_follows_the_clock_from_batch_to_batch():
+    now = [20_000 * 86_400]
+    text = 'e_set("at", dt_parsetimestamp(v("at")))'
+    rule = build_rule(RuleSource(text), Context(clock=lambda: now[0]), None)
+    for _ in range(2):
+        now[0] += 86_400
+        outcome = Outcome()
+        rule.apply([{"at": f"00:00:0{second}"} for second in "11223"], outcome)
+        assert [int(event["at"]) - now[0] for event in outcome.events] == [1, 1, 2, 2, 3]
+
+
+def test_equal_values_that_differ_do_not_share_a_remembered_time():
+    text = (
+        'e_set("at", dt_str(op_if(v("z"), dt_parse("2025-03-09 08:00+08:00"), dt_parse(v("t")))))'
+    )
+    events = [{"z": z, "t": "2025-03-09 00:00Z"} for z in ("1", "")]
+    outcome = Outcome()
+    build_rule(RuleSource(text), Context(), None).apply(events, outcome)
+    assert [event["at"][-6:] for event in outcome.events] == ["+08:00", "+00:00"]

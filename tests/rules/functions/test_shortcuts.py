@@ -154,9 +154,10 @@ def test_a_timestamp_from_a_remembered_minute_is_that_of_the_whole_text(name):
     random, zone, count = Random(0), times.find_zone(name), 0
     quick = times.timestamp_reader(float, zone)
     minutes = ["2025-03-30T02:30", "2025-10-26 02:59", "1972-01-07 00:44", "2025-02-30 00:00"]
-    for _ in range(600):
+    minutes += ["Mar  9 2025 3:05", "2025/10/26 02:59", "10m 2025 12:30"]
+    for _ in range(900):
         ends = random.choices(
-            ["", "", "", "", ".5", ".0123456", ",9", ".", "Z", "+08:00", "1"], k=2
+            ["", "", "", "", ".5", ".0123456", ",9", ".", "Z", "+08:00", "1", " pm"], k=2
         )
         text = f"{random.choice(minutes)}:{random.randrange(62):02}{''.join(ends)}"
         expected = outcome(lambda it: times.to_timestamp(times.read_time(it, float, zone)), text)
@@ -180,6 +181,15 @@ def test_a_time_read_by_its_minute_is_what_dateutil_reads():
             assert outcome(times._read_free_form, text, today) == expected, text
             read += expected.startswith("datetime")
     assert read > 300
+
+
+def test_a_compact_time_is_what_dateutil_reads():
+    today = date(2025, 3, 9)
+    days, clocks = ["20250309", "20251303", "19990230"], ["123045", "240000", "126045"]
+    for parts in itertools.product(days, ["", "T"], clocks, ["", "Z"]):
+        text = "".join(parts)
+        expected = outcome(times.parse_free_form, text, today)
+        assert outcome(times._read_free_form, text, today) == expected, text
 
 
 def test_a_time_that_cannot_be_read_is_parsed_only_once():

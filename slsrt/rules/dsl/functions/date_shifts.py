@@ -1,5 +1,6 @@
 """Functions that shift a date or time."""
 
+import functools
 import re
 from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
@@ -10,7 +11,7 @@ from slsrt.rules.context import Context
 from slsrt.rules.dsl.declarations.parameters import Integer
 from slsrt.rules.dsl.declarations.registry import Convert, function
 from slsrt.rules.dsl.declarations.values import Number
-from slsrt.rules.dsl.support.times import read_time
+from slsrt.rules.dsl.support.times import read_time, with_zone
 
 Truncation: TypeAlias = Callable[[datetime], datetime]
 
@@ -99,16 +100,9 @@ def dt_add(
     `dt1` and `dt2` add the span from `dt2` to `dt1`. `weekday` takes dt_MO and its kin.
     """
     moment = read_time(value, context.clock)
-    if (offset := moment.utcoffset()) is not None:
-        moment = moment.replace(tzinfo=timezone(offset, moment.tzname() or ""))
-    span = timedelta(
-        weeks=(week or 0) + (weeks or 0),
-        days=days or 0,
-        hours=hours or 0,
-        minutes=minutes or 0,
-        seconds=seconds or 0,
-        microseconds=microseconds or 0,
-    )
+    if type(moment.tzinfo) is not timezone and (offset := moment.utcoffset()) is not None:
+        moment = with_zone(moment, timezone(offset, moment.tzname() or ""))
+    span = _span(days, seconds, microseconds, None, minutes, hours, (week or 0) + (weeks or 0))
     others = (dt1, dt2, years, months, year, month, day, weekday, hour, minute, second, microsecond)
     if others.count(None) == len(others):
         return moment + span
@@ -130,6 +124,12 @@ def dt_add(
         weekday=weekday,
     )
     return moment + (change + span)
+
+
+@functools.lru_cache(maxsize=256)
+def _span(*amounts: float | None) -> timedelta:
+    """The amounts are in the order of `timedelta`'s parameters."""
+    return timedelta(*(amount or 0 for amount in amounts))
 
 
 def _declare_weekday(day: int, name: str, example_n: str, gives: str) -> None:

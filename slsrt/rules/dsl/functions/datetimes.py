@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from operator import attrgetter
 from typing import Annotated, Any, TypeAlias
 
@@ -22,6 +23,7 @@ from slsrt.rules.dsl.support.times import (
     from_timestamp,
     read_time,
     timestamp_reader,
+    with_zone,
 )
 from slsrt.rules.dsl.tree import Call, Converted, Expression, fixed_values
 
@@ -132,7 +134,8 @@ def _inline_parse_timestamp(
         return direct
     if (fixed := fixed_values(context, zone)) is None:
         return None
-    read = writer.code.constant(timestamp_reader(fixed[0].clock, fixed[1]))
+    new_reader = writer.code.constant(partial(timestamp_reader, fixed[0].clock, fixed[1]))
+    read = writer.code.for_each_batch(f"{new_reader}()")
     return writer.result(f"{read}({writer.operand(value)})", int)
 
 
@@ -305,9 +308,9 @@ def dt_astimezone(
     """The same instant in another zone or, with `reset`, the same clock time."""
     moment = read_time(value, context.clock)
     if reset:
-        return moment.replace(tzinfo=tz)
+        return with_zone(moment, tz)
     if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=UTC)
+        moment = with_zone(moment, UTC)
     return moment.astimezone(tz or UTC)
 
 

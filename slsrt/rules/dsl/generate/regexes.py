@@ -4,7 +4,7 @@ import re
 
 from slsrt.rules.codegen.code import Code
 from slsrt.rules.codegen.operands import Operand
-from slsrt.rules.dsl.support.ascii_regexes import ascii_version
+from slsrt.rules.dsl.support.ascii_regexes import LITERAL_WITHIN, ascii_version
 
 
 def regex_call(
@@ -26,7 +26,8 @@ def regex_call(
     if for_ascii.is_only_a_try:
         match, literal = code.constant(for_ascii.pattern.match), code.constant(for_ascii.literal)
         if for_ascii.literal:
-            is_allowed += f" and {literal} in {text}"
+            window = f"[:{LITERAL_WITHIN}]" if len(for_ascii.literal) > 1 else ""
+            is_allowed += f" and {literal} in {text}{window}"
         start = f", {text}.find({literal})" if for_ascii.starts_with_literal else ""
         return f"{is_allowed} and {match}({text}{start}) or {general}"
     fast = f"{code.constant(getattr(for_ascii.pattern, method))}({before}{text})"

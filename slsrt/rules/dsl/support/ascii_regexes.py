@@ -26,6 +26,10 @@ _GROUP_STEPS = 40
 _MOST_STEPS = 640
 # A pattern with so many groups usually describes a line from its start.
 _GROUPS_OF_A_LINE = 3
+# A try saves too little on a shorter pattern with few groups.
+_LONG_PATTERN = 100
+# Further into a text, `regex` finds a literal of several characters much sooner than `in` does.
+LITERAL_WITHIN = 80
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +39,7 @@ class AsciiRegex:
     is_only_a_try: bool = False
     """Whether it is just for `match`, whose result is the search's unless it is None."""
     literal: str = ""
-    """A try is made only on text that holds this."""
+    """A try is made only on text that holds this near its start."""
     starts_with_literal: bool = False
     """Whether the try is made where the literal first is, and not at the start."""
 
@@ -50,7 +54,8 @@ def compile_for_ascii(pattern: str, method: str) -> AsciiRegex | None:
 def _in_stages(spelt: str) -> AsciiRegex | None:
     if (quick := staged(spelt)) is None:
         return None
-    if not (quick.starts_with_literal or quick.pattern.groups >= _GROUPS_OF_A_LINE):
+    is_line = quick.pattern.groups >= _GROUPS_OF_A_LINE
+    if not (is_line or (quick.starts_with_literal and len(spelt) >= _LONG_PATTERN)):
         return None
     return AsciiRegex(quick.pattern, _MOST_STEPS, True, quick.literal, quick.starts_with_literal)
 
@@ -92,7 +97,9 @@ def matcher(pattern: re.Pattern[str], method: str) -> Callable[[str], Any]:
         start = literal if for_ascii.starts_with_literal else ""
 
         def search(text: str) -> Any:
-            is_allowed = len(text) <= longest and literal in text and text.isascii()
+            is_allowed = (
+                len(text) <= longest and literal in text[:LITERAL_WITHIN] and text.isascii()
+            )
             return (is_allowed and match(text, text.find(start))) or general(text)
 
         return search

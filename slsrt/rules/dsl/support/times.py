@@ -3,8 +3,10 @@
 import functools
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from operator import attrgetter
+from string import digits
 from typing import Annotated, TypeAlias, TypeVar
 
 from slsrt.rules.codegen.timestamps import EPOCH, check_length, to_timestamp
@@ -18,6 +20,7 @@ _is_iso = re.compile(
 ).fullmatch
 # Any number but 20250309 and 20250309123045, which are dates.
 _is_timestamp = re.compile(r"(?!(?:19|20)\d{6}(?:\d{6})?$)-?\d+(?:\.\d+)?", re.ASCII).fullmatch
+_compact = re.compile(r"((?:19|20)\d{6})(?:T|(?=\d{6}$))((?!24)\d{6}Z?)", re.ASCII).fullmatch
 # What follows the clock has no fraction or long number, which dateutil could take for seconds.
 _around_seconds = re.compile(
     r"([^:]{0,60}\d:\d\d:)([0-5]\d)(?:[.,](\d{1,9}))?((?:[ A-Za-z()+:-]\d{0,4}){0,30})", re.ASCII
@@ -27,6 +30,9 @@ _SECONDS = {f":{second:02}": second for second in range(60)}
 _FRACTION_STARTS = frozenset(f"{point}{digit}" for point in ".," for digit in range(10))
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 _REMEMBERED = 4096
+_LONGEST_REMEMBERED = 100
+# Before 1980, some zones changed their offsets in the middle of a minute.
+_WHOLE_MINUTE_ZONES = to_timestamp(datetime(1980, 1, 1))
 _NUMBERS = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
 
 _Key = TypeVar("_Key")
@@ -92,33 +98,54 @@ def read_time(value: object, clock: Callable[[], float], zone: tzinfo | None = N
     if zone is None:
         return moment
     if moment.tzinfo is None:
-        return datetime.combine(moment, moment.time(), zone)  # `replace` takes thrice as long.
+        return with_zone(moment, zone)
     return moment.astimezone(zone)
 
 
+def with_zone(moment: datetime, zone: tzinfo | None) -> datetime:
+    return datetime.combine(moment, moment.time(), zone)  # `replace` takes thrice as long.
+
+
 def timestamp_reader(clock: Callable[[], float], zone: tzinfo | None) -> Callable[[object], int]:
-    """Return `to_timestamp` of `read_time`, which reads ISO 8601 only once for each minute."""
+    """Return `to_timestamp` of `read_time`, which reads a text only once for each minute.
+
+    It is for one batch, since it keeps the dates that the clock supplied.
+    """
     starts: dict[str, int] = {}
 
     def read(value: object) -> int:
-        if type(value) is not str or (second := _SECONDS.get(value[16:19])) is None:
+        if type(value) is not str or len(value) > _LONGEST_REMEMBERED:
             return to_timestamp(read_time(value, clock, zone))
-        has_fraction = value[19:21] in _FRACTION_STARTS
-        minute = value[:16] + (value[20:].lstrip("0123456789") if has_fraction else value[19:])
+        at = value.find(":") + 3
+        if (second := _SECONDS.get(value[at : at + 3])) is None:
+            return to_timestamp(read_time(value, clock, zone))
+        after = value[at + 3 :]
+        minute = value[:at] + (after[1:].lstrip(digits) if after[:2] in _FRACTION_STARTS else after)
         if (start := starts.get(minute)) is not None:
             return start + second
         seconds = to_timestamp(read_time(value, clock, zone))
-        # Long ago, zones changed their offsets in the middle of a minute.
-        if value >= "1980" and _is_iso(value):
+        if seconds >= _WHOLE_MINUTE_ZONES and _goes_by_minute(value, clock, zone):
             _remember(starts, minute, seconds - second)
         return seconds
 
     return read
 
 
+def _goes_by_minute(text: str, clock: Callable[[], float], zone: tzinfo | None) -> bool:
+    if _is_iso(text):
+        return True
+    found = _around_seconds(text)
+    return bool(
+        found and (found[1], found[4], from_timestamp(clock(), zone).date()) in _minute_starts
+    )
+
+
 def _read_free_form(text: str, today: date) -> datetime:
     """As `parse_free_form`, which is slow, and so is asked only once for each minute of a log."""
     if not (found := _around_seconds(text)):
+        if compact := _compact(text):
+            with suppress(ValueError):
+                return datetime.fromisoformat("T".join(compact.groups()))
         return parse_free_form(text, today)
     before, seconds, fraction, after = found.groups()
     minute = before, after, today
