@@ -103,7 +103,7 @@ def _skipping_ahead(items: Any, stop: int | None = None) -> Any:
             kind is op.MIN_REPEAT and stop and details[1] == op.MAXREPEAT and _is_single(details[2])
         ):
             least, most, body = details
-            stops = ASCII - characters_of(*body[0], ASCII, items.state.flags) | {stop}
+            stops = ASCII - characters_of(body[0][0], body[0][1], ASCII, items.state.flags) | {stop}
             table = op.IN, [(op.NEGATE, None), *((op.LITERAL, code) for code in sorted(stops))]
             run = 0, most, _parser.SubPattern(items.state, [table])
             rewritten[:0] = [

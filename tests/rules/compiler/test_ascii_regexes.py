@@ -4,11 +4,13 @@ from random import Random
 import pytest
 import regex
 
+from slsrt.core.outcome import Outcome
 from slsrt.rules.codegen.staged_regexes import staged
 from slsrt.rules.dsl.functions.grok import grok
-from slsrt.rules.dsl.support.ascii_regexes import compile_for_ascii, filled_groups, matcher
+from slsrt.rules.dsl.support.ascii_regexes import Tries, compile_for_ascii, filled_groups
 from slsrt.rules.dsl.support.lean_regexes import without_unnamed_groups
 from slsrt.rules.dsl.support.regexes import compile_regex, literal_text
+from slsrt.rules.rule import compile_rule
 
 ATOMS = [*"ab1 ,.é", r"\d", r"\D", r"\w", r"\W", r"\s", r"\S", r"\.", r"\n", "[ab]", "[^a]"]
 ATOMS += [r"[^\s,]", r"[\d-]", "[]a]", "[a-é]", r"[^\s\S]", "[[:alpha:]]", "{", "{e<=1}"]
@@ -78,6 +80,11 @@ def test_a_try_at_the_start_finds_only_what_a_search_would():
     assert matched > 500
 
 
+def tried(for_ascii, text):
+    start = text.find(for_ascii.literal) if for_ascii.starts_with_literal else 0
+    return text.isascii() and for_ascii.pattern.match(text, start)
+
+
 @pytest.mark.main_job
 def test_a_try_in_stages_finds_only_what_a_search_would():
     random, matched = Random(0), 0
@@ -85,13 +92,12 @@ def test_a_try_in_stages_finds_only_what_a_search_would():
         parts = [f"({random.choice([random_pattern(random, 1), '.*?', '.*'])})" for _ in "123"]
         pattern = random.choice(["", "a"]) + random.choice(["", " ", "a", " +"]).join(parts)
         for_ascii = compile_for_ascii(pattern, "search")
-        if for_ascii and for_ascii.is_only_a_try:
+        if for_ascii and for_ascii.is_staged:
             general = regex.compile(pattern)
-            search = matcher(general, "search")
             for text in random_texts(random):
-                ours, theirs = search(text), general.search(text)
-                assert (ours and ours.regs) == (theirs and theirs.regs), (pattern, text)
-                matched += isinstance(ours, re.Match)
+                if found := tried(for_ascii, text):
+                    matched += 1
+                    assert found.regs == general.search(text).regs, (pattern, text)
     assert matched > 300
 
 
@@ -112,13 +118,27 @@ def test_a_try_in_stages_finds_only_what_a_search_would():
 )
 def test_everyday_grok_patterns_are_tried_in_stages(pattern, line):
     whole, random = compile_regex(grok(pattern)), Random(0)
-    search = matcher(without_unnamed_groups(whole), "search")
-    assert isinstance(search(line), re.Match)
+    assert tried(compile_for_ascii(without_unnamed_groups(whole).pattern, "search"), line)
+    rule = compile_rule(f"e_regex('line', grok({pattern!r}))")
     for _ in range(300):
         at = random.randrange(len(line))
         text = line[:at] + random.choice(["", *' .:1a"]\\\n']) + line[at + random.randrange(3) :]
-        ours, theirs = search(text), whole.search(text)
-        assert (ours and ours.groupdict()) == (theirs and theirs.groupdict()), text
+        found, outcome = whole.search(text), Outcome()
+        groups = {
+            name: value for name, value in (found.groupdict() if found else {}).items() if value
+        }
+        rule.apply([{"line": text}], outcome)
+        assert outcome.events == [{"line": text, **groups}]
+
+
+def test_tries_are_given_up_only_if_most_fail():
+    for hits_per_miss, longest in [(0, -1), (2, 100)]:
+        tries = Tries(100)
+        for _ in range(20):
+            for _ in range(hits_per_miss + 1):
+                next(tries.made)
+            tries.miss()
+        assert tries.longest_text == longest
 
 
 @pytest.mark.parametrize(

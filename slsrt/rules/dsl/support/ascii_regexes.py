@@ -8,6 +8,7 @@ try, on text that holds the literal.
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ _GROUPS_OF_A_LINE = 3
 _LONG_PATTERN = 100
 # Further into a text, `regex` finds a literal of several characters much sooner than `in` does.
 LITERAL_WITHIN = 80
+_FEWEST_MISSES = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,26 @@ class AsciiRegex:
     """A try is made only on text that holds this near its start."""
     starts_with_literal: bool = False
     """Whether the try is made where the literal first is, and not at the start."""
+    is_staged: bool = False
+    """Whether a try that fails may take longer than the search, and so needs `Tries`."""
+
+
+class Tries:
+    """Gives up the tries of a regex for the rest of a batch, if most of them fail."""
+
+    __slots__ = ("_misses", "longest_text", "made")
+
+    def __init__(self, longest_text: int) -> None:
+        self.longest_text = longest_text
+        self.made = itertools.count(1)
+        """It is advanced for each try, and again for each miss."""
+        self._misses = 0
+
+    def miss(self) -> None:
+        self._misses += 1
+        tries = next(self.made) - self._misses
+        if self._misses >= _FEWEST_MISSES and 2 * self._misses > tries:
+            self.longest_text = -1
 
 
 @functools.lru_cache(maxsize=1024)
@@ -57,7 +79,9 @@ def _in_stages(spelt: str) -> AsciiRegex | None:
     is_line = quick.pattern.groups >= _GROUPS_OF_A_LINE
     if not (is_line or (quick.starts_with_literal and len(spelt) >= _LONG_PATTERN)):
         return None
-    return AsciiRegex(quick.pattern, _MOST_STEPS, True, quick.literal, quick.starts_with_literal)
+    return AsciiRegex(
+        quick.pattern, _MOST_STEPS, True, quick.literal, quick.starts_with_literal, is_staged=True
+    )
 
 
 def _in_one_pass(spelt: str, method: str) -> AsciiRegex | None:
@@ -89,20 +113,14 @@ def matcher(pattern: re.Pattern[str], method: str) -> Callable[[str], Any]:
     """Return a method of a pattern, which uses its ASCII version where it can."""
     general: Callable[[str], Any] = getattr(pattern, method)
     for_ascii = ascii_version(pattern, method)
-    if for_ascii is None:
+    if for_ascii is None or for_ascii.is_staged:
         return general
     longest = for_ascii.longest_text
     if for_ascii.is_only_a_try:
-        match, literal = for_ascii.pattern.match, for_ascii.literal
-        start = literal if for_ascii.starts_with_literal else ""
-
-        def search(text: str) -> Any:
-            is_allowed = (
-                len(text) <= longest and literal in text[:LITERAL_WITHIN] and text.isascii()
-            )
-            return (is_allowed and match(text, text.find(start))) or general(text)
-
-        return search
+        match = for_ascii.pattern.match
+        return lambda text: (
+            (len(text) <= longest and text.isascii() and match(text)) or general(text)
+        )
     fast = getattr(for_ascii.pattern, method)
     return lambda text: fast(text) if len(text) <= longest and text.isascii() else general(text)
 
