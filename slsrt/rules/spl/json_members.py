@@ -3,6 +3,7 @@
 A container that later stages only read as JSON stays decoded, so its document is read just once.
 """
 
+import sys
 from collections.abc import Callable, Collection
 from typing import Any, TypeAlias
 
@@ -26,6 +27,8 @@ _decode_members = msgspec.json.Decoder(dict[str, Raw]).decode
 _SHORT_DOCUMENT = 600
 # This is the limit where some of what is nested is wanted.
 _SHORT_TO_KEEP = 4000
+_REMEMBERED_NAMES = 1024
+_REMEMBERED_LENGTH = 100
 
 
 def text_of(value: Json) -> str:
@@ -93,6 +96,7 @@ def member_setter(
     `unwanted` and `kept_decoded` are keys, without the prefix.
     """
     longest = _SHORT_TO_KEEP if kept_decoded else _SHORT_DOCUMENT
+    names: dict[str, str] = {}
 
     def set_written(event: Event, source: Json) -> None:
         level = _written_members(source)
@@ -120,27 +124,31 @@ def member_setter(
         written: Any = None
         zeros_are_plain = False
         for key, value in members.items():
-            if key in unwanted:
-                continue
+            if (name := names.get(key)) is None:
+                if key in unwanted:
+                    continue
+                name = prefix + key
+                if len(names) < _REMEMBERED_NAMES and len(key) < _REMEMBERED_LENGTH:
+                    names[key] = sys.intern(name)
             if type(value) is str:
-                event[prefix + key] = value
+                event[name] = value
             elif (kind := type(value)) is int and value:
-                event[prefix + key] = f"{value}"
+                event[name] = f"{value}"
             elif kind is bool:
-                event[prefix + key] = "true" if value else "false"
+                event[name] = "true" if value else "false"
             elif value is None:
                 continue
             elif kind is not int and key in kept_decoded:
-                event[prefix + key] = value, source, key
+                event[name] = value, source, key
             elif kind is int and (
                 zeros_are_plain or not (written or _may_hold_negative_zero(source))
             ):
-                event[prefix + key], zeros_are_plain = "0", True
+                event[name], zeros_are_plain = "0", True
             else:  # Decoding loses the sign of zero, and how a container was spelt.
                 written = written or (
                     _decode_members(source) if type(source) is str else _written_members(source)
                 )
-                event[prefix + key] = jsontext.compact(written[key])
+                event[name] = jsontext.compact(written[key])
         return None
 
     return set_members
