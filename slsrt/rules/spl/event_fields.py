@@ -1,6 +1,6 @@
 """The event as generated code holds it, with changes put off until the whole of it is needed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -25,6 +25,11 @@ class EventFields(Fields):
         super().__init__(code)
         self._nullable: dict[str, _Nullable] = {}
         self._json_readers: dict[str, tuple[tuple[str, PathReader], ...]] = {}
+        self._removed_early: tuple[str, ...] = ()
+
+    @property
+    def pending(self) -> tuple[str, ...]:
+        return super().pending + self._removed_early
 
     def json_reader(self, document: str, path: JsonPath) -> tuple[str, PathReader]:
         """Return a variable for some values of a document, at first empty, and what reads them."""
@@ -69,9 +74,14 @@ class EventFields(Fields):
             return self.read(name).code
         return f"event.get({self._code.constant(name)})"
 
-    def set(self, name: str, text: Operand, value: str | None = None) -> None:
-        """If the text is written from a value of another type, `value` holds that."""
-        if name in self._nullable:
+    def set(
+        self, name: str, text: Operand, value: str | None = None, needs: Container[str] = ()
+    ) -> None:
+        """If the text is written from a value of another type, `value` holds that.
+
+        The value is null unless all the tests that it `needs` are true.
+        """
+        if (old := self._nullable.get(name)) and f"{old.value} is not None" not in needs:
             self.flush(keeps_parsed=True)  # Where the field goes depends on whether it is there.
         self.write(name, Operand(text.code, str, integer=text.integer))
         if text.optional:
@@ -79,6 +89,7 @@ class EventFields(Fields):
 
     def remove(self, name: str) -> None:
         self._nullable.pop(name, None)
+        self._removed_early = tuple(early for early in self._removed_early if early != name)
         super().remove(name)
 
     def withdraw(self, name: str) -> Operand:
@@ -91,6 +102,11 @@ class EventFields(Fields):
     def may_hold(self, name: str) -> bool:
         """Whether the event may have a field, once the waiting changes are made."""
         return name in self._state.written or not self._state.hides(name)
+
+    def remove_early(self, name: str) -> None:
+        """Remove a field that a later stage would. It is still offered for a misspelt name."""
+        self.remove(name)
+        self._removed_early += (name,)
 
     def keep_only(self, names: frozenset[str]) -> None:
         self._nullable = {name: held for name, held in self._nullable.items() if name in names}
@@ -113,10 +129,10 @@ class EventFields(Fields):
 
     @contextmanager
     def aside(self) -> Iterator[None]:
-        known = self._nullable.copy(), self._json_readers.copy()
+        known = self._nullable.copy(), self._json_readers.copy(), self._removed_early
         with super().aside():
             yield
-        self._nullable, self._json_readers = known
+        self._nullable, self._json_readers, self._removed_early = known
 
     @property
     def is_borrowed(self) -> bool:

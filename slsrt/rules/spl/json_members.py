@@ -89,11 +89,15 @@ def part_at(source: Json, path: JsonPath) -> Json | None:
 
 
 def member_setter(
-    prefix: str, unwanted: Collection[str], kept_decoded: Collection[str]
+    prefix: str,
+    unwanted: Collection[str],
+    kept_decoded: Collection[str],
+    is_unread: Callable[[str], bool] | None,
 ) -> Callable[[dict[str, Any], Any], None]:
     """Return what sets a field for each member of an object, apart from the nulls.
 
-    `unwanted` and `kept_decoded` are keys, without the prefix.
+    `unwanted` and `kept_decoded` are keys, without the prefix. A container in a field that
+    `is_unread` is not worth its text, so the field is left empty.
     """
     longest = _SHORT_TO_KEEP if kept_decoded else _SHORT_DOCUMENT
     names: dict[str, str] = {}
@@ -101,7 +105,11 @@ def member_setter(
     def set_written(event: Event, source: Json) -> None:
         level = _written_members(source)
         for key, value in level.items() if isinstance(level, dict) else ():
-            if key not in unwanted and (text := jsontext.field_text(value)) is not None:
+            if key in unwanted:
+                continue
+            if is_unread and is_unread(prefix + key) and not jsontext.is_scalar(value):
+                event[prefix + key] = ""
+            elif (text := jsontext.field_text(value)) is not None:
                 event[prefix + key] = text
 
     def set_members(event: dict[str, Any], source: Any) -> None:
@@ -140,6 +148,8 @@ def member_setter(
                 continue
             elif kind is not int and key in kept_decoded:
                 event[name] = value, source, key
+            elif is_unread and is_unread(name):
+                event[name] = ""
             elif kind is int and (
                 zeros_are_plain or not (written or _may_hold_negative_zero(source))
             ):

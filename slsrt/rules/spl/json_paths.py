@@ -36,10 +36,21 @@ class Form(Enum):
     """The text of a scalar. Anything else is null."""
     TEXT_OR_INTEGER = auto()
     """As `TEXT`, but an int may stand for its text."""
+    SIZE = auto()
+    """The number of its members."""
+
+
+_FROM_WRITTEN: dict[Form, Callable[[msgspec.Raw], str | int | None]] = {
+    Form.JSON: jsontext.compact,
+    Form.TEXT: jsontext.scalar_text,
+    Form.TEXT_OR_INTEGER: jsontext.scalar_text,
+    Form.SIZE: jsontext.size,
+}
+_OF_CONTAINERS = (Form.JSON, Form.SIZE)
 
 
 def can_read(path: JsonPath, form: Form) -> bool:
-    if form is Form.JSON and any(key not in _INDEXES and _is_number(key) for key in path):
+    if form in _OF_CONTAINERS and any(key not in _INDEXES and _is_number(key) for key in path):
         return False  # It is probably in an array, which would not fit the struct.
     return 0 < len(path) <= _MOST_STEPS and all(map(_is_field_name, path))
 
@@ -69,7 +80,7 @@ class PathReader:
         for key in path[:-1]:
             level = level.setdefault(key, {})
         level[path[-1]] = path
-        if form is Form.JSON:
+        if form in _OF_CONTAINERS:
             self._undecoded.add(path)
         self._wanted.append((path, form))
         return len(self._wanted) - 1
@@ -115,8 +126,8 @@ class PathReader:
     def _write_value(self, code: Code, leaf: str, path: JsonPath, form: Form) -> str:
         value = code.assign(leaf)
         if path in self._undecoded:
-            text = jsontext.compact if form is Form.JSON else jsontext.scalar_text
-            code.line(f"if {value} is not None: {value} = {code.constant(text)}({value})")
+            convert = code.constant(_FROM_WRITTEN[form])
+            code.line(f"if {value} is not None: {value} = {convert}({value})")
             return value
         is_integer = f"type({value}) is int and {value}"
         is_other = f"{value} is not None and type({value}) is not str"
@@ -141,7 +152,7 @@ class PathReader:
 
     def _read_each(self, document: str) -> _Values:
         return [
-            (jsontext.json_at if form is Form.JSON else jsontext.scalar_at)(document, path)
+            None if (value := jsontext.find(document, path)) is None else _FROM_WRITTEN[form](value)
             for path, form in self._wanted
         ]
 

@@ -17,6 +17,7 @@ _decode_children = msgspec.json.Decoder(Children).decode
 _decode_any = msgspec.json.Decoder(Raw).decode
 _decode_string = msgspec.json.Decoder(str).decode
 MALFORMED = (msgspec.DecodeError, RecursionError)
+_SPACE, _LINE_FEED, _TAB, _RETURN = b" \n\t\r"
 has_negative_zero = re.compile(r"-0(?![\d.eE])").search
 _STEP = re.compile(
     r"""\.?\[(?: "((?:[^"\\]|\\.)*)" | '([^']*)' | ([^\]"'*]+) )\] | \.([^.\[\]*]+)""", re.VERBOSE
@@ -87,15 +88,21 @@ def scalar_text(value: Raw) -> str | None:
     return field_text(value) if is_scalar(value) else None
 
 
+def size(value: Raw) -> int:
+    return len(children(value) or ())
+
+
 def is_scalar(value: Raw) -> bool:
     return memoryview(value)[0] not in b"[{"
 
 
 def compact(value: Raw) -> str:
-    text = str(value, "utf-8")
-    if text[0] in "[{" and (" " in text or "\n" in text or "\t" in text or "\r" in text):
-        return msgspec.json.format(text, indent=-1)
-    return text
+    data = bytes(value)
+    if data[0] in b"[{" and (
+        _SPACE in data or _LINE_FEED in data or _TAB in data or _RETURN in data
+    ):
+        data = msgspec.json.format(data, indent=-1)
+    return data.decode()
 
 
 def compacted(document: str) -> str | None:
@@ -108,13 +115,13 @@ def compacted(document: str) -> str | None:
 
 def field_text(value: Raw) -> str | None:
     """Return what a field holds for a value: a string without its quotes, and nothing for null."""
-    text = str(value, "utf-8")
-    first = text[0]
-    if first == '"':
-        return _decode_string(text) if "\\" in text else text[1:-1]
-    if first in "[{":
+    data = bytes(value)
+    if data[0] in b"[{":
         return compact(value)
-    return None if first == "n" else text
+    text = data.decode()
+    if text[0] == '"':
+        return _decode_string(data) if "\\" in text else text[1:-1]
+    return None if text == "null" else text
 
 
 def unquoted(scalar: str) -> str | None:

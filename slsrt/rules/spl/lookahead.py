@@ -1,10 +1,11 @@
-"""What the stages ahead do with fields. This only guides the choice of code, never a result."""
+"""What the stages ahead do with fields, so that no work is spent on text that nothing reads."""
 
 import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from slsrt.rules.spl.errors import ScriptError
+from slsrt.rules.spl.expressions import TIME_FIELDS
 from slsrt.rules.spl.instructions.registry import instructions
 from slsrt.rules.spl.script import Stage
 from slsrt.rules.spl.tokens import Cursor, Token, TokenKind
@@ -19,6 +20,13 @@ class Uses:
     as_text: set[str] = field(default_factory=set)
     """The fields that are named in any other way."""
     removed: set[str] = field(default_factory=set)
+    ends_in_project: bool = False
+    """Whether every field that is not named is removed too."""
+
+    def is_unread(self, name: str) -> bool:
+        """Whether the field is certain to be removed before anything reads it."""
+        is_named = name in self.as_json or name in self.as_text or name in TIME_FIELDS
+        return not is_named and (self.ends_in_project or name in self.removed)
 
     @property
     def never_text(self) -> set[str]:
@@ -37,7 +45,7 @@ def uses_in(stages: Iterable[Stage]) -> Uses:
 
 
 def _note_stage(uses: Uses, stage: Stage) -> bool:
-    """Return whether the stage leaves alone the fields that it does not name."""
+    """Return whether the fields that the stage does not name go on, unread."""
     name, cursor = stage.instruction.key, Cursor(stage.arguments, stage.extent)
     if name not in instructions():
         return False
@@ -53,6 +61,8 @@ def _note_stage(uses: Uses, stage: Stage) -> bool:
         case "project" if not options:
             _note_names(uses, stage.arguments)
             uses.removed |= uses.as_json
+            uses.ends_in_project = True
+            return False
         case "where" | "extend" | "project-rename":
             _note_names(uses, stage.arguments)
         case _:

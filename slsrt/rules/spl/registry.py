@@ -14,11 +14,13 @@ The decorator gives the SQL signatures (see `signatures`), and the docstring the
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from slsrt.core.declaring import Body, import_families
 from slsrt.core.examples import Example
 from slsrt.rules.spl.terms import Inline
+
+_Inlining: TypeAlias = Inline | str | Callable[..., Inline | None]
 
 # The vendor says that SPL lacks these, which its SQL has.
 UNSUPPORTED = frozenset(
@@ -45,9 +47,9 @@ class Function:
     """What the vendor leaves undocumented, and the choice made here."""
     looks_up: bool = False
     """Whether it gives the value that its second argument has in its first, a map."""
-    inline: Inline | str | Mapping[int, Inline | str] | Callable[..., Inline | None] | None = None
-    """Writes a call out in place. It is an `Inline` or just its code; one for each count of
-    arguments; or a function of the compiler and the prepared arguments, which may give one.
+    inline: _Inlining | Mapping[int, _Inlining] | None = None
+    """Writes a call out in place. It is an `Inline`, just its code, or a function of the compiler
+    and the prepared arguments, which may give one. There may be one for each count of arguments.
 
     It must agree with the body. A rule with a probe uses none, so the tests can compare the two.
     """

@@ -54,7 +54,7 @@ def inlined_calls():
             signature = parse_signature(text)
             for count in range(max(signature.required, 1), len(signature.parameters) + 2):
                 kinds = [kind.name for kind in signature.parameters_for(count) or ()]
-                if kinds and "json" not in kinds:
+                if kinds and {"json", "function"}.isdisjoint(kinds):
                     parts = [
                         ARGUMENTS[kind].format(text=f"t{n}", number=f"n{n}")
                         for n, kind in enumerate(kinds)
@@ -99,6 +99,7 @@ LEAVES += ["false", "null", "-0.0", '"12"', r'"\ud83d\ude00"']
 EXTRACTIONS = [
     *["json_extract_scalar(j, '{}')", "json_extract(j, '{}')"] * 2,
     "cast(json_extract_scalar(j, '{}') as bigint)",
+    "json_size(j, '{}')",
     "try_cast(json_extract_scalar(trim(j), '{}') as bigint)",
     "json_extract_scalar(json_extract(j, '$.a'), '{}')",
     *(f"cast(json_extract(j, '{{}}') as {kind})" for kind in ("varchar", "bigint", "double")),
@@ -174,7 +175,7 @@ def test_members_of_an_object():
             (key, text) for key, raw in pairs if (text := jsontext.field_text(raw)) is not None
         ]
         texts = {}
-        member_setter("", (), ())(texts, document)
+        member_setter("", (), (), None)(texts, document)
         assert list(texts.items()) == wanted, document
         found += len(wanted)
     assert found > 1000
@@ -200,8 +201,15 @@ def random_openings(draw):
     for stage in draw.choices(OPENINGS, k=draw.randint(1, 4)):
         names = draw.choices(["a", "a", "b", "aa", "j"], k=2)
         stages.append(stage.format(*names, *draw.choices(KEYS, k=2)))
-    last = draw.choice(["project-away a, b, aa, j", "project-away a", "project r, b"])
+    last = draw.choice(["project-away a, b, aa, j", "project-away a", "project r", "project b"])
     return f"* | {' | '.join(stages)} | {last}"
+
+
+@pytest.mark.main_job
+def test_a_field_that_is_set_again_keeps_or_loses_its_place():
+    events = [{"a": "1", "z": "2"}, {"z": "2"}, {"x": "0", "z": "2"}, {"x": "0", "a": "-"}]
+    for again in ["upper(x)", "coalesce(x, z)", "try_cast(x as bigint)", "z", "null"]:
+        same_without_short_cuts(f"* | extend x = a, y = z | extend x = {again}, w = x", events)
 
 
 @pytest.mark.main_job

@@ -17,7 +17,7 @@ from slsrt.rules.spl.functions.numbers import bigint, nan_last
 from slsrt.rules.spl.registry import form, function
 from slsrt.rules.spl.terms import Inline, Term
 from slsrt.rules.spl.tree import Call
-from slsrt.rules.spl.types import UNKNOWN
+from slsrt.rules.spl.types import UNKNOWN, VARCHAR
 
 Array: TypeAlias = list[Any]
 CompiledLambda: TypeAlias = Callable[..., Any]
@@ -110,9 +110,21 @@ def arrays_overlap(items: Array, others: Array) -> bool | None:
     return None if items and others and (None in items or None in others) else False
 
 
+def _inline_join(compiler: Compiler, items: Term, *_: Term) -> Inline | None:
+    is_of_texts = items.type.parameters == (VARCHAR,)
+    return (
+        Inline(f"{compiler.program.constant(_join_texts)}({{0}}, {{1}})") if is_of_texts else None
+    )
+
+
+def _join_texts(items: Array, separator: str) -> str:
+    return join(separator, [item for item in items if item is not None] if None in items else items)
+
+
 @function(
     "(array(T), varchar, varchar?) -> varchar",
     Example("array_join(ARRAY[10, null, 2], '.', 'x')", "10.x.2"),
+    inline={2: _inline_join},
 )
 def array_join(
     items: Array, separator: str, for_null: str | None = None, *, types: Sequence[Type]
@@ -209,6 +221,7 @@ def array_remove(items: Array, value: Any) -> Array:
     "(array(T), function(T, E)) -> array(T)",
     Example("array_sort(ARRAY[9, null, 7])", "[7,9,null]"),
     Example("array_sort(ARRAY['ccc', 'd'], x -> length(x))", '["d","ccc"]'),
+    inline={1: Inline("sorted({0})", "{0} and type({0}[0]) is not float and None not in {0}")},
 )
 def array_sort(items: Array, key: CompiledLambda = unchanged) -> Array:
     """Sort upwards, by the elements or by a key. Nulls go last."""
@@ -224,7 +237,9 @@ def shuffle(items: Array, *, context: Context) -> Array:
 
 
 @function(
-    "(array(T), bigint, bigint) -> array(T)", Example("slice(ARRAY[7, 8, 9], -2, 5)", "[8,9]")
+    "(array(T), bigint, bigint) -> array(T)",
+    Example("slice(ARRAY[7, 8, 9], -2, 5)", "[8,9]"),
+    inline=Inline("{0}[{1} - 1 : {1} - 1 + {2}]", "{1} > 0 and {2} >= 0"),
 )
 def slice_(items: Array, start: int, length: int) -> Array:
     """Give elements from `start`, which counts from 1, or back from the end if negative."""

@@ -3,6 +3,7 @@
 import functools
 from typing import Annotated, TypeAlias
 
+import msgspec
 from msgspec import Raw
 
 from slsrt.core.declaring import Convert
@@ -17,6 +18,7 @@ from slsrt.rules.spl.terms import Inline, Term
 
 PathArgument: TypeAlias = Annotated[jsontext.JsonPath, Convert(jsontext.parse_path)]
 
+_decode_array = msgspec.json.Decoder(list).decode
 _ORDER = {"order": '{"id": "A7", "items": [{"sku": 31}, {"sku": 32}], "paid.by": null}'}
 
 
@@ -91,12 +93,14 @@ def json_extract_scalar(document: str, path: PathArgument) -> str | None:
 
 
 @function(
-    *_of_text_or_json(", varchar) -> bigint"), Example("json_size(order, '$.items')", "2", _ORDER)
+    *_of_text_or_json(", varchar) -> bigint"),
+    Example("json_size(order, '$.items')", "2", _ORDER),
+    inline=functools.partial(_inline_extract, Form.SIZE),
 )
 def json_size(document: str, path: PathArgument) -> int | None:
     """Count the members of the object or array at a path. Any other value has 0."""
     value = jsontext.find(document, path)
-    return None if value is None else len(jsontext.children(value) or ())
+    return None if value is None else jsontext.size(value)
 
 
 @function(*_of_text_or_json(") -> bigint"), Example("json_array_length('[4, [5, 6]]')", "2"))
@@ -117,15 +121,20 @@ def json_array_length(document: str) -> int | None:
 )
 def json_array_contains(document: str, value: str | float) -> bool | None:
     """Say whether an array holds a value of the same type, or give null if it is no array."""
+    if isinstance(value, str):
+        try:
+            return value in _decode_array(document)
+        except jsontext.MALFORMED:
+            pass  # It may only hold a number that is too large to decode.
     items = jsontext.children(document)
     if not isinstance(items, list):
         return None
+    if not isinstance(value, str | float):
+        return Raw(str(value).lower()) in items
     texts = [str(item, "utf-8") for item in items]
     if isinstance(value, str):
         return any(text[0] == '"' and jsontext.field_text(Raw(text)) == value for text in texts)
-    if isinstance(value, float):
-        return any(text[0] in "-0123456789" and float(text) == value for text in texts)
-    return str(value).lower() in texts
+    return any(text[0] in "-0123456789" and float(text) == value for text in texts)
 
 
 @function(*_of_text_or_json(") -> boolean"), Example("is_json_scalar('[1]')", "false"))

@@ -60,16 +60,21 @@ def extend(pipeline: Pipeline, cursor: Cursor) -> None:
     assignments = cursor.separated(lambda: _assignment(pipeline, cursor))
     check_distinct([target for target, _ in assignments], "set")
     values: dict[str, Term] = {}
+    needs: dict[str, Container[str]] = {}
     for target, tokens in assignments:
         try:
             node = parse_expression(tokens)
             _advise_on_siblings(pipeline, node, values)
-            values[target.text] = _evaluated(pipeline, target, compiler.term(node))
+            term = compiler.term(node)
+            values[target.text], needs[target.text] = (
+                _evaluated(pipeline, target, term),
+                term.guards,
+            )
         except ScriptError as fault:
             pipeline.refuse(fault)
         compiler.note_field_set(target.text, assignments[-1][1][-1].extent)
     for name, term in values.items():
-        _write(pipeline, name, term)
+        _write(pipeline, name, term, needs[name])
 
 
 def _assignment(pipeline: Pipeline, cursor: Cursor) -> tuple[Token, Sequence[Token]]:
@@ -94,7 +99,7 @@ def _evaluated(pipeline: Pipeline, target: Token, term: Term) -> Term:
     return Term.variable(variable, term.type, is_field=True)
 
 
-def _write(pipeline: Pipeline, name: str, term: Term) -> None:
+def _write(pipeline: Pipeline, name: str, term: Term, needs: Container[str]) -> None:
     program, write = pipeline.program, text_writer(term.type)
     text = term.code
     if write is not unchanged:
@@ -105,7 +110,7 @@ def _write(pipeline: Pipeline, name: str, term: Term) -> None:
             text = program.assign(text)
     integer = term.code if name == TIME else None
     operand = Operand(text, str, optional=bool(term.guards), integer=integer)
-    pipeline.fields.set(name, operand, term.code)
+    pipeline.fields.set(name, operand, term.code, needs)
     if term.type in (VARCHAR, UNKNOWN):
         del pipeline.typed[name]
     else:

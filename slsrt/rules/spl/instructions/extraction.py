@@ -188,9 +188,15 @@ def parse_json(
     def may_set(name: str) -> bool:
         return name.startswith(start) and name not in unwanted
 
-    decoded = sorted(filter(may_set, uses_in(pipeline.ahead).never_text - pipeline.protected))
-    keys = (frozenset(name.removeprefix(start) for name in names) for names in (unwanted, decoded))
-    set_members = program.constant(member_setter(start, *keys))
+    ahead = uses_in(pipeline.ahead)
+    decoded = sorted(filter(may_set, ahead.never_text - pipeline.protected))
+    unwanted_keys, decoded_keys = (
+        frozenset(name.removeprefix(start) for name in names) for names in (unwanted, decoded)
+    )
+    has_unread = ahead.ends_in_project or any(map(ahead.is_unread, ahead.removed - {source.text}))
+    set_members = program.constant(
+        member_setter(start, unwanted_keys, decoded_keys, ahead.is_unread if has_unread else None)
+    )
     document = json_source(pipeline, source, steps)
     fields.own(keeps_parsed=True)
     with program.block(f"if {document} is not None"):

@@ -234,17 +234,17 @@ def expand_values(
     program, fields = pipeline.program, pipeline.fields
     ahead = uses_in(pipeline.ahead)
     keeps_decoded = target in ahead.never_text
-    leaving = (target,) if keep else (target, source.text)
+    leaving = (target,) if keep or target == source.text else (target, source.text)
 
     def expand(event: dict[str, Any], document: Json | None) -> list[dict[str, Any]]:
         """Return the pieces, and one more than the limit if there are that many."""
-        rest = event.copy()
         if document is None or not (values := member_values(document, most + 1, keeps_decoded)):
-            rest.update((name, text_of(rest[name])) for name in leaving if name in rest)
-            return [rest]
+            event.update((name, text_of(event[name])) for name in leaving if name in event)
+            return [event]
         for name in leaving:
-            rest.pop(name, None)
+            event.pop(name, None)
         pieces = []
+        rest = event.copy()  # A dict without gaps is quicker to copy.
         for value in values:
             pieces.append(piece := rest.copy())
             if value is not None:
@@ -252,7 +252,9 @@ def expand_values(
         return pieces
 
     document = json_source(pipeline, source, steps)
-    fields.flush(keeps_parsed=True)
+    for name in sorted(filter(ahead.is_unread, ahead.removed)):
+        fields.remove_early(name)
+    fields.own(keeps_parsed=True)
     for name in sorted(ahead.as_json.difference(leaving)):
         fields.share_json_reader(name)
     pieces = program.assign(f"{program.constant(expand)}(event, {document})")
