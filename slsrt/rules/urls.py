@@ -2,32 +2,33 @@
 
 import binascii
 import re
-from urllib.parse import unquote, urlparse
+from urllib.parse import unquote, urlsplit, uses_params
 
-# It declines whatever `urlparse` would change or check, and a path with parameters.
-_usual_url = re.compile(
-    r"(?:([a-z]++)://([-.:@\w]*+)|(?=/(?!/)))"
-    r"(/[^?#;]*+|)(?:\?([^#]*+)|)(?:#(.*+)|)",
-    re.ASCII,
-).fullmatch
+# This is what comes before the path. It declines whatever `urlsplit` would change or check.
+_usual_start = re.compile(r"([a-z]++)://([-.:@\w]*+)(?![^/?#])|(?=/(?!/))", re.ASCII).match
 find_bad_escape = re.compile(r"%(?![0-9A-Fa-f]{2})").search
 
 
 def url_parts(url: str, scheme: str = "", allow_fragments: bool = True) -> dict[str, str]:
     """What `urlparse` gives, by name."""
     is_plain = "\t" not in url and "\n" not in url and "\r" not in url
-    if is_plain and allow_fragments and (found := _usual_url(url)):
-        own_scheme, netloc, path, query, fragment = found.groups("")
-        if own_scheme or not scheme:
-            return {
-                "scheme": own_scheme,
-                "netloc": netloc,
-                "path": path,
-                "params": "",
-                "query": query,
-                "fragment": fragment,
-            }
-    return urlparse(url, scheme, bool(allow_fragments))._asdict()
+    if is_plain and allow_fragments and not scheme and (start := _usual_start(url)):
+        scheme, netloc = start.groups("")
+        rest, _, fragment = url[start.end() :].partition("#")
+        path, _, query = rest.partition("?")
+    else:
+        scheme, netloc, path, query, fragment = urlsplit(url, scheme, bool(allow_fragments))
+    params = ""
+    if ";" in path and scheme in uses_params and (at := path.find(";", path.rfind("/") + 1)) >= 0:
+        path, params = path[:at], path[at + 1 :]
+    return {
+        "scheme": scheme,
+        "netloc": netloc,
+        "path": path,
+        "params": params,
+        "query": query,
+        "fragment": fragment,
+    }
 
 
 def percent_decoded(text: str) -> str:

@@ -16,6 +16,7 @@ import ua_parser
 from IPy import IP
 
 from slsrt import compile_rule
+from slsrt.rules.dsl.declarations import values
 from slsrt.rules.dsl.declarations.values import to_text
 from slsrt.rules.dsl.functions import parsing
 from slsrt.rules.dsl.functions.encoding import url_decoding
@@ -222,7 +223,7 @@ def test_an_address_has_the_number_that_ipaddress_gives_it():
 
 @pytest.mark.parametrize("options", [(), ("ftp",), (" x\t", False)])
 def test_a_url_has_the_parts_that_urlparse_gives_it(options):
-    starts = ["http://", "HTTP://a", "x:", "/", "", " //"]
+    starts = ["http://", "HTTP://a", "x:", "x://", "/", "", " //"]
     for rest in random_texts([*"//aa.:@;?#=é \t\n\r\0", "[::1]"], most=6):
         for url in (start + rest for start in starts):
             try:
@@ -243,7 +244,8 @@ def test_escapes_and_queries_are_read_as_urllib_reads_them():
         assert list(url_parse_qs(text, keeps_blank).items()) == [(k, v[0]) for k, v in lists]
 
 
-def test_a_value_has_the_text_that_the_standard_encoder_gives_it():
+def test_a_value_has_the_text_that_the_standard_encoder_gives_it(monkeypatch):
+    monkeypatch.setattr(values, "_PLAIN_TURNS", 1)
     random = Random(0)
     texts = [*random_texts([*'a"\\/,:[{} \n\b\0\x1f\x7f\u2028ˋ😀', "null", "1e5,"], 40), "\ud83d"]
     others = [0, 203, -(2**63), 2**64, True, None, b"\xffa", datetime(2024, 1, 2), {2: 3}]
@@ -258,7 +260,9 @@ def test_a_value_has_the_text_that_the_standard_encoder_gives_it():
         return {random.choice(texts): item for item in items} if kind is dict else kind(items)
 
     for each in [*([number] for number in floats), *(value(0) for _ in range(2000))]:
-        assert to_text(each) == json.dumps(each, ensure_ascii=False, default=to_text)
+        # One of the two turns is sure to be orjson's.
+        expected = json.dumps(each, ensure_ascii=False, default=to_text)
+        assert [to_text(each), to_text(each)] == [expected] * 2
 
 
 def test_an_agent_is_described_as_by_the_whole_parser_though_few_are_remembered(monkeypatch):

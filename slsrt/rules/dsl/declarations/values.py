@@ -15,13 +15,15 @@ from slsrt.rules.limits import INTEGER_DIGITS, TOO_MANY_DIGITS, check_size
 T = TypeVar("T")
 
 _is_seconds = re.compile(r"-?\d+(?:\.\d*)?", re.ASCII).fullmatch
-# MessagePack is the quickest way to find floats, and those that orjson writes as null.
+# MessagePack is the quickest way to find floats. One starts with 0xCB, which other values may hold.
 _pack = msgspec.msgpack.Encoder().encode
-_FLOAT_MARK = 0xCB
+# This passes over zero, and sizes from about 0.0001 to 5e14.
+_extreme = re.compile(rb"\xcb(?![\x40-\x42\xc0-\xc2]|[\x3f\xbf][\x1b-\xff]|[\0\x80]\0{7})").search
 _not_finite = re.compile(rb"\xcb[\x7f\xff][\xf0-\xff]").search
 _exponent = re.compile(rb"e[-+0-9][0-9]{1,3}[,\]}]").search
-# Decoding more UTF-8 than this can cost more than orjson saves.
-_LONGEST_TO_DECODE = 1500
+# Text whose UTF-8 has more bytes than this beyond one for each character is slow to convert.
+_MOST_EXTRA_BYTES = 200
+_PLAIN_TURNS = 50
 _ONLY_JSON_TYPES = (
     orjson.OPT_PASSTHROUGH_DATACLASS
     | orjson.OPT_PASSTHROUGH_DATETIME
@@ -52,22 +54,46 @@ _encode = json.JSONEncoder(ensure_ascii=False, default=to_text).encode
 
 
 def compact_json(value: object) -> bytes | None:
-    """Return orjson's text of a value, if that has only the types of JSON, and tuples."""
+    """Return the text of a value, if that has only the types of JSON, and tuples.
+
+    msgspec cannot tell that, as it has its own spelling for bytes, times and other keys than text.
+    """
     try:
         return orjson.dumps(value, option=_ONLY_JSON_TYPES)
     except TypeError:
         return None
 
 
-def _to_json(value: object) -> str:
-    """Give what `_encode` does. orjson is far quicker, but spells some floats in another way."""
-    data = compact_json(value)
-    if data is None or (len(data) > _LONGEST_TO_DECODE and not data.isascii()):
-        return _encode(value)
-    packed = _pack(value)
-    if _FLOAT_MARK in packed and (_not_finite(packed) or b"0.0000" in data or _exponent(data)):
-        return _encode(value)
-    return msgspec.json.format(data, indent=0).decode()
+class _JsonWriter:
+    """Gives what `_encode` does, by way of orjson while that is the quicker.
+
+    A value that does not suit orjson is likely to be followed by others of its kind.
+    """
+
+    def __init__(self) -> None:
+        self._plain_turns_left = 0
+
+    def write(self, value: object) -> str:
+        if self._plain_turns_left > 0:
+            self._plain_turns_left -= 1
+            return _encode(value)
+        data = compact_json(value)
+        if data is None or _has_odd_float(_pack(value), data):
+            self._plain_turns_left = _PLAIN_TURNS
+            return _encode(value)
+        spaced = msgspec.json.format(data, indent=0)
+        text = spaced.decode()
+        if len(spaced) - len(text) > _MOST_EXTRA_BYTES:
+            self._plain_turns_left = _PLAIN_TURNS
+        return text
+
+
+def _has_odd_float(packed: bytes, data: bytes) -> bool:
+    """Whether orjson may have spelt a float in another way than Python does."""
+    return bool(_extreme(packed) and (_not_finite(packed) or b"0.0000" in data or _exponent(data)))
+
+
+_to_json = _JsonWriter().write
 
 
 def to_number(value: object) -> int | float:
