@@ -103,25 +103,17 @@ def compare(title: str, contenders: dict[str, Contender], rounds: int) -> dict[s
     return costs
 
 
-def print_means(ratios: dict[Workload, float]) -> None:
-    groups = {"All": list(ratios.values())}
-    if held_out := [ratio for workload, ratio in ratios.items() if workload.held_out]:
-        tuned = [ratio for workload, ratio in ratios.items() if not workload.held_out]
-        groups |= {"Tuned on": tuned, "Held out": held_out}
-    figures = statistics.geometric_mean, min, max
+def print_mean(ratios: Sequence[float]) -> None:
+    figures = statistics.geometric_mean(ratios), min(ratios), max(ratios)
     print_table(
-        ["Workloads", "Count", "Geometric mean", "Lowest", "Highest"],
-        [
-            [name, len(group), *(f"{figure(group):.2f}" for figure in figures)]
-            for name, group in groups.items()
-            if group
-        ],
+        ["Workloads", "Geometric mean", "Lowest", "Highest"],
+        [[len(ratios), *(f"{figure:.2f}" for figure in figures)]],
     )
 
 
 def main(given: argparse.Namespace, folder: Path) -> None:
     print_machine()
-    rows, ratios = [], {}
+    rows, ratios = [], []
     for workload in (WORKLOADS[name] for name in given.only or WORKLOADS):
         lines = workload.lines_at(given.scale)
         inputs = workload.inputs(folder, lines)
@@ -136,17 +128,16 @@ def main(given: argparse.Namespace, folder: Path) -> None:
             contenders |= installed_peers(inputs.capture, given.bytewax_python)
         costs = compare(workload.name, contenders, given.rounds)
         plain = costs.pop(BASELINE).cpu_seconds
-        ratios[workload] = plain / costs[REPLAY].cpu_seconds
-        print(f"{workload.name}: {ratios[workload]:.2f}", file=sys.stderr)
-        title = workload.name + " (held out)" * workload.held_out
+        ratios.append(plain / costs[REPLAY].cpu_seconds)
+        print(f"{workload.name}: {ratios[-1]:.2f}", file=sys.stderr)
         for name, cost in costs.items():
             seconds = cost.cpu_seconds
             figures = f"{lines:,}", f"{plain:.2f}", f"{seconds:.2f}", f"{plain / seconds:.2f}"
-            rows.append([title, workload.rule.suffix[1:].upper(), name, *figures])
+            rows.append([workload.name, workload.rule.suffix[1:].upper(), name, *figures])
     if rows:
         header = "Workload", "Language", "Run by", "Lines", "Baseline's CPU s", "CPU s"
         print_table([*header, "Speed, × baseline"], rows)
-        print_means(ratios)
+        print_mean(ratios)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 Each folder in `workloads/` holds `rule.dsl` or `rule.spl`, `baseline.py` and `logs.py`. The last
 defines `LINES`, on which the baseline takes about two CPU-seconds, and `log(random, number)`, which
 returns a line of text or an event. It may also define `TABLES`, which maps a resource's name to a
-generator of its rows, and `HELD_OUT`, if slsrt was not tuned on the workload.
+generator of its rows.
 """
 
 import csv
@@ -38,10 +38,6 @@ class Workload:
     @property
     def _maker(self) -> ModuleType:
         return importlib.import_module(f"benchmarks.workloads.{self.name}.logs")
-
-    @property
-    def held_out(self) -> bool:
-        return getattr(self._maker, "HELD_OUT", False)
 
     def lines_at(self, scale: float) -> int:
         return max(1, round(self._maker.LINES * scale))

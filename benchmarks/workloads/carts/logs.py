@@ -6,7 +6,6 @@ import orjson
 
 from benchmarks import made_up
 
-HELD_OUT = True
 LINES = 160_000
 
 

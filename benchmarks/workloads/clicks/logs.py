@@ -5,7 +5,6 @@ from urllib.parse import urlencode
 
 from benchmarks import made_up
 
-HELD_OUT = True
 LINES = 120_000
 
 

@@ -4,7 +4,6 @@ from random import Random
 
 from benchmarks import made_up
 
-HELD_OUT = True
 LINES = 300_000
 
 
