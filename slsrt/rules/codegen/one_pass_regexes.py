@@ -41,6 +41,7 @@ _CHOICE_STEPS = 12
 _MOST_STEPS = 1000
 _MOST_PASSES = 2
 _MOST_COPIES = 8
+_MOST_CASES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +65,10 @@ class Attempt:
     """Whether attempts at many places may all run over the same stretch of text."""
     needs_boundary: bool = False
     """Whether it starts with `\\b`."""
+    is_settled_by_first: bool = False
+    """Whether it is sure to match before any character of `first`."""
     retried: "Attempt | None" = None
-    """What follows the repeat that backtracks, if one does. It starts with one known character."""
+    """What follows the repeat that backtracks, if one does. Few characters can start it."""
 
     def after(self, steps: int, **changes: Any) -> "Attempt":
         before_literal = None if self.steps_to_literal is None else self.steps_to_literal + steps
@@ -81,6 +84,7 @@ class Attempt:
             opening_run=frozenset(),
             rescans=rescans,
             needs_boundary=False,
+            is_settled_by_first=not self.can_fail,
         )
 
 
@@ -239,7 +243,11 @@ class _Rewriter:
         if kind is op.AT and details is not op.AT_NON_BOUNDARY:
             first = _BEFORE_ENDS.get(details, self._all)
             return [(kind, details)], rest.after(
-                _ITEM_STEPS, first=first, can_fail=True, needs_boundary=details is op.AT_BOUNDARY
+                _ITEM_STEPS,
+                first=first,
+                can_fail=True,
+                needs_boundary=details is op.AT_BOUNDARY,
+                is_settled_by_first=not first,
             )
         raise _NotPlainError
 
@@ -259,6 +267,7 @@ class _Rewriter:
         if kind is op.MIN_REPEAT and not is_exact:
             if not rest.can_fail or single[0] is not op.ANY or _OTHERS in rest.first:
                 raise _NotPlainError
+            is_exact = rest.is_settled_by_first
             stops = [(op.LITERAL, code) for code in sorted(ASCII - characters | rest.first)]
             up_to_stop = self._pattern([(op.IN, [(op.NEGATE, None), *stops])])
             more = most if most == op.MAXREPEAT else most - least
@@ -271,7 +280,7 @@ class _Rewriter:
             ]
         elif not is_exact and most == op.MAXREPEAT and characters >= rest.first:
             # It would always take what the rest needs, unless it is left to give some back.
-            if not self._may_backtrack or len(rest.first) != 1 or _OTHERS in rest.first:
+            if not self._may_backtrack or not 0 < len(rest.first) <= _MOST_CASES:
                 raise _NotPlainError
             self._may_backtrack, is_exact, retried = False, True, rest
             items = [(kind, (least, most, self._pattern([test])))]
@@ -287,6 +296,7 @@ class _Rewriter:
             is_exact=is_exact and rest.is_exact,
             passes=max(rest.passes, int(not is_short)),
             opening_run=run if least else run | rest.opening_run,
+            is_settled_by_first=False,
             retried=retried,
         )
 
@@ -327,6 +337,7 @@ class _Rewriter:
             passes=max(sum(each.passes for each in found) for found in rivals),
             opening_run=frozenset().union(*(each.opening_run for each in attempts)),
             rescans=any(each.rescans for each in attempts),
+            is_settled_by_first=all(each.is_settled_by_first for each in attempts),
             needs_boundary=False,
         )
 

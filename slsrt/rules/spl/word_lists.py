@@ -7,6 +7,10 @@ from slsrt.rules.spl.re_syntax import has_simple_case
 from slsrt.rules.spl.regex_costs import SHORT_TEXT
 from slsrt.rules.spl.regexes import Regex
 
+# A regex that ignores case differs from `lower` only on the long s and the two Turkish i's.
+LOWERS_SIMPLY = (
+    r"({0}.isascii() or '\u017f' not in {0} and '\u0130' not in {0} and '\u0131' not in {0})"
+)
 _MOST_WORDS = 12
 _WORD = re.compile(r"(?:[^\\.^$*+?()[\]{}|]|\\[^\w])++", re.ASCII)
 _LIST = re.compile(
@@ -25,8 +29,7 @@ def word_test(code: Code, regex: Regex, text: str) -> str | None:
         return None
     is_plain, places = f"len({text}) <= {SHORT_TEXT}", [text] * len(words)
     if listed["flag"]:
-        # RE2 takes the long s for an s, and `lower` makes an i of the dotted capital.
-        is_plain += rf" and ({text}.isascii() or '\u017f' not in {text} and '\u0130' not in {text})"
+        is_plain += f" and {LOWERS_SIMPLY.format(text)}"
         words, places[0] = [word.lower() for word in words], f"({text} := {text}.lower())"
     tests = (f"{code.constant(word)} in {place}" for word, place in zip(words, places, strict=True))
     search = f"{code.constant(regex.search)}({text}) is not None"

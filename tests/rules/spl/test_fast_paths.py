@@ -336,6 +336,17 @@ def test_like():
     assert matched > 500
 
 
+def test_like_with_one_literal():
+    draw, matched = random.Random(14), 0
+    characters = "iIsSkK超{\u212a\u017f\u0130\u0131"
+    events = [{"a": "".join(draw.choices(characters, k=draw.randint(0, 3)))} for _ in range(200)]
+    for literal in ("i", "S", "k", "超", "{", "\u017f", ""):
+        calls = (f"a ilike '{shape.format(literal)}'" for shape in ("{}", "%{}", "{}%", "%{}%"))
+        script = "* | extend " + ", ".join(f"r{n} = {call}" for n, call in enumerate(calls))
+        matched += str(same_without_short_cuts(script, events)).count("true")
+    assert matched > 1000
+
+
 def test_texts_as_json():
     texts = "ARRAY[a, null, '']"
     for container in (texts, f"map(ARRAY[a, 'b', ''], {texts})"):

@@ -25,6 +25,16 @@ PIECES = [
     *["(a)", "(a|ab)", "(b?)", "[ab]", r"[^\s]", r"[^\S1]", r"(\w+)", r"[\d-a]", "[]a]"],
     *[".*?", "(.+?)", ".{1,3}?", r"\s*", "(?:ab|a)", "(?:a1)?", "(?:a+b){2}", "(?:1|)"],
     *[r"\d+\b", r"(\w+?)\b", r"[ab]{1,2}\b", "k", "S", "[^J-L]", "[Z-a]"],
+    *[
+        "(?i:k|é)",
+        "σ",
+        "超",
+        "[^à-ÿ]",
+        "[a-超]",
+        "[[:punct:]]",
+        "[^[:space:][:upper:]]",
+        r"(?:\s|$)",
+    ],
 ]
 
 
@@ -42,7 +52,9 @@ def test_a_translated_pattern_matches_exactly_as_re2_does():
         translated += 1
         exact = re2.compile(pattern)
         for _ in range(8):
-            characters = "aaabb1é٣ -]{\n\v\x1c\xa0" + "ABKsz\u212a\u017f\u0130" * ("i" in flags)
+            characters = "aaabb1é٣ -]{\n\v\x1c\xa0" + "ABKsz\u212a\u017f\u0130Éς超" * (
+                "(?i" in pattern
+            )
             text = "".join(draw.choices(characters, k=draw.randint(0, 7)))
             ours, theirs = regex.search(text), exact.search(text)
             assert (ours and (ours.span(), ours.groups())) == (
@@ -56,20 +68,6 @@ def test_a_translated_pattern_matches_exactly_as_re2_does():
                 between = (text[a:b] for (_, a), (b, _) in itertools.pairwise(spans))
                 assert sub(text) == "#".join(between), (pattern, text)
     assert translated > 1000
-
-
-@pytest.mark.parametrize(
-    ("pattern", "is_translated"),
-    [
-        ("超时|Ok", True),
-        (r"[\x{4e00}-\x{9fa5}a]😀", True),
-        ("é", False),
-        ("[z-超]", False),
-        ("Ⓐ", False),
-    ],
-)
-def test_case_is_ignored_by_re_only_where_no_other_letter_has_one(pattern, is_translated):
-    assert (translate(f"(?i){pattern}") is not None) == is_translated
 
 
 def test_a_list_of_words_is_found_as_re2_finds_it(monkeypatch):

@@ -13,6 +13,7 @@ from slsrt.rules.limits import VALUE_BYTES, check_size
 from slsrt.rules.spl.errors import EvaluationError, ScriptError
 from slsrt.rules.spl.expressions import Compiler
 from slsrt.rules.spl.re2_binding import Match
+from slsrt.rules.spl.re_syntax import has_simple_case
 from slsrt.rules.spl.regex_costs import ANY_LENGTH, SHORT_TEXT
 from slsrt.rules.spl.regexes import Regex, group_finder, substituters, varying_regex
 from slsrt.rules.spl.registry import form, function
@@ -20,7 +21,7 @@ from slsrt.rules.spl.remembering import Remembered
 from slsrt.rules.spl.terms import Inline, Term
 from slsrt.rules.spl.tree import Call
 from slsrt.rules.spl.types import BOOLEAN, VARCHAR, converts
-from slsrt.rules.spl.word_lists import word_test
+from slsrt.rules.spl.word_lists import LOWERS_SIMPLY, word_test
 
 _REFERENCE = re.compile(r"\\([0-9])|\$([0-9]{1,4})|\$\{(\w+)\}|\\(.)|(.)", re.DOTALL | re.ASCII)
 
@@ -217,20 +218,31 @@ def like(compiler: Compiler, call: Call) -> Term:
         parts = _like_parts(*(term.constant for term in pattern))
     except EvaluationError as error:
         raise ScriptError("invalid-argument", str(error), call.arguments[1].extent) from None
-    if not ignores_case and not any(None in part for part in parts):
-        constant = compiler.program.constant
-        match ["".join(filter(None, part)) for part in parts]:
-            case [whole]:
-                return compiler.strict(f"({text.code} == {constant(whole)})", BOOLEAN, [text])
-            case [start, ""]:
-                return compiler.strict(
-                    f"{text.code}.startswith({constant(start)})", BOOLEAN, [text]
-                )
-            case ["", end]:
-                return compiler.strict(f"{text.code}.endswith({constant(end)})", BOOLEAN, [text])
-            case ["", middle, ""]:
-                return compiler.strict(f"({constant(middle)} in {text.code})", BOOLEAN, [text])
-    return compiler.apply(like_matcher(parts, ignores_case), [text], BOOLEAN)
+    inline = _inline_like(compiler, parts, ignores_case)
+    if inline and not ignores_case:
+        return compiler.strict(inline.code.format(text.code), BOOLEAN, [text])
+    return compiler.apply(like_matcher(parts, ignores_case), [text], BOOLEAN, inline=inline)
+
+
+def _inline_like(compiler: Compiler, parts: "LikeParts", ignores_case: bool) -> Inline | None:
+    runs = ["".join(filter(None, part)) for part in parts]
+    if any(None in part for part in parts) or (ignores_case and not has_simple_case("".join(runs))):
+        return None
+    match runs:
+        case [run]:
+            test = "({text} == {run})"
+        case [run, ""]:
+            test = "{text}.startswith({run})"
+        case ["", run]:
+            test = "{text}.endswith({run})"
+        case ["", run, ""]:
+            test = "({run} in {text})"
+        case _:
+            return None
+    literal = _escaped(compiler.program.constant(run.lower() if ignores_case else run))
+    if not ignores_case:
+        return Inline(test.format(text="{0}", run=literal))
+    return Inline(test.format(text="{0}.lower()", run=literal), LOWERS_SIMPLY)
 
 
 LikeParts: TypeAlias = tuple[tuple[str | None, ...], ...]
