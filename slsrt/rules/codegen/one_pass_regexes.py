@@ -6,6 +6,7 @@ with what its own engine costs, and `benchmarks/fast_paths.py` searches for a ga
 A caller that limits the text's length may ask that one repeat be left to backtrack, as in `(.*) x`.
 """
 
+import functools
 import itertools
 import re
 import warnings
@@ -121,8 +122,7 @@ def rewrite(
     With `once_per_place`, an empty match is not followed by a longer one from the same place.
     """
     try:
-        with warnings.catch_warnings(action="ignore"):
-            parsed = _parser.parse(source, re.ASCII)
+        parsed = syntax_tree(source)
         flags = parsed.state.flags
         if flags & ~(re.ASCII | re.DOTALL | re.MULTILINE):
             return None
@@ -152,11 +152,17 @@ def rewrite(
 def filled_groups(source: str) -> frozenset[int]:
     """Return the groups that hold some text in every match, as far as `re` can read the pattern."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            parsed = _parser.parse(source, re.ASCII)
+        parsed = syntax_tree(source)
     except (re.error, ValueError, OverflowError, RecursionError):
         return frozenset()
     return frozenset(number for number, is_filled in _sure_groups(parsed) if is_filled)
+
+
+@functools.lru_cache(maxsize=16)
+def syntax_tree(source: str) -> Any:
+    """The tree is shared, and must not be changed."""
+    with warnings.catch_warnings(action="ignore"):
+        return _parser.parse(source, re.ASCII)
 
 
 def characters_of(kind: Any, details: Any, alphabet: Characters, flags: int) -> Characters:

@@ -8,12 +8,18 @@ a failure proves nothing. A stage may backtrack, but no two of its repeats may c
 import functools
 import itertools
 import re
-import warnings
 
 from re import _compiler, _constants as op, _parser  # type: ignore[attr-defined]  # noqa: PLC2701  # isort: skip
 from typing import Any, NamedTuple
 
-from slsrt.rules.codegen.one_pass_regexes import ASCII, SINGLE, Characters, Items, characters_of
+from slsrt.rules.codegen.one_pass_regexes import (
+    ASCII,
+    SINGLE,
+    Characters,
+    Items,
+    characters_of,
+    syntax_tree,
+)
 
 # A repeat with no higher limit counts as a choice, and not as a loop.
 _MOST_COPIES = 8
@@ -70,8 +76,7 @@ class _NotLinearError(Exception):
 def staged(source: str) -> StagedRegex | None:
     """Return None if the pattern, in `re`'s syntax, is not plain or a stage may be slow."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            parsed = _parser.parse(source, re.ASCII)
+        parsed = syntax_tree(source)
         if parsed.state.flags & ~(re.ASCII | re.DOTALL | re.MULTILINE):
             return None
         *stages, last = (

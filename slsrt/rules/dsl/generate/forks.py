@@ -24,6 +24,10 @@ from slsrt.rules.dsl.support.extraction import (
 )
 from slsrt.rules.dsl.tree import fixed_values
 
+# Each use of a group copies it anew. So a few are taken at once, while many wait until they are
+# needed, since the event may be dropped first.
+_GROUPS_TAKEN_AT_ONCE = range(3, 9)
+
 
 def fork_on_match(
     program: Program, expressions: ExpressionWriter, call: tree.Call, write_rest: Callable[[], None]
@@ -44,7 +48,13 @@ def fork_on_match(
     with _fast_path(expressions, call, key, is_open) as text:
         match = program.assign(regex_call(program, regex, "search", text))
         with program.block(f"if {match}"), expressions.fields.aside():
-            captured = {name: _group(match, n, n in filled) for name, n in groups.items()}
+            if regex.groups in _GROUPS_TAKEN_AT_ONCE and 0 not in groups.values():
+                texts = _unpack(program, f"{match}.groups()", regex.groups)
+                captured = {
+                    name: _cell(texts[n - 1], is_kept=n in filled) for name, n in groups.items()
+                }
+            else:
+                captured = {name: _group(match, n, n in filled) for name, n in groups.items()}
             expressions.fields.add_groups(match, regex.groups, captured)
             write_rest()
         program.warn(program.constant(NO_MATCH))
@@ -68,8 +78,7 @@ def fork_on_cells(
             program.block(f"if {cells} and len({cells}) == {len(step.names)}"),
             expressions.fields.aside(),
         ):
-            variables = [program.name() for _ in step.names]
-            program.line(f"{', '.join(variables)}, = {cells}")
+            variables = _unpack(program, cells, len(step.names))
             for name, variable in zip(step.names, variables, strict=True):
                 if name:
                     cell = _cell(variable, is_kept=not step.mode.skips_empty_value)
@@ -122,6 +131,12 @@ def _fast_path(
         fields.own()
     with program.block("else"):
         expressions.act(f"{expressions.closure(call)}(event)")
+
+
+def _unpack(program: Program, values: str, count: int) -> list[str]:
+    variables = [program.name() for _ in range(count)]
+    program.line(f"{', '.join(variables)}, = {values}")
+    return variables
 
 
 def _group(match: str, number: int, is_filled: bool) -> Operand:

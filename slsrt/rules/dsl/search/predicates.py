@@ -18,6 +18,8 @@ TermWatcher: TypeAlias = Callable[[Query, tuple[int, ...], bool], Callable[[Any]
 """It is given a term, the path to it, and whether it is in an `or`. Its result hears the term's."""
 
 _BETWEEN_VALUES = "\0"
+# Levels and status codes are quicker to look up than to read.
+_SMALL_NUMBERS = {str(number): float(number) for number in range(600)}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -63,7 +65,8 @@ class QueryWriter:
                 return f"({' or '.join(self._terms(query, path))})"
             case tree.Compares(field, operator, number):
                 value, sign = read(field), "==" if operator == "=" else operator
-                test = f"{bind(read_number)}({value}) {sign} {bind(number)}"
+                found = f"({bind(_SMALL_NUMBERS.get)}({value}) or {bind(read_number)}({value}))"
+                test = f"{found} {sign} {bind(number)}"
                 return f"({value} is not None and {test})"
             case tree.Searches(field, regex):
                 return self._matches(field, matcher(self.regex_of(regex), "search"))
