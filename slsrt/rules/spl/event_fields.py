@@ -25,11 +25,15 @@ class EventFields(Fields):
         super().__init__(code)
         self._nullable: dict[str, _Nullable] = {}
         self._json_readers: dict[str, tuple[tuple[str, PathReader], ...]] = {}
+        self._apart: dict[str, Operand] = {}
+        """Fields that are in variables alone. One without a type may be `Decoded`."""
+        self._decoded: dict[str, Operand] = {}
+        """What has been read of the fields in the dict that may be `Decoded`."""
         self._removed_early: tuple[str, ...] = ()
 
     @property
     def pending(self) -> tuple[str, ...]:
-        return super().pending + self._removed_early
+        return (*super().pending, *self._apart, *self._removed_early)
 
     def json_reader(self, document: str, path: JsonPath) -> tuple[str, PathReader]:
         """Return a variable for some values of a document, at first empty, and what reads them."""
@@ -43,21 +47,41 @@ class EventFields(Fields):
 
     def share_json_reader(self, name: str) -> None:
         """Before a split, see that the pieces read this field's JSON once between them."""
-        if (
-            not self.may_be_decoded(name)
-            and (text := self.read(name).code) not in self._json_readers
-        ):
-            self._json_readers[text] = ((self._code.assign("[]"), PathReader()),)
+        if (document := self.read_parsed(name).code) not in self._json_readers:
+            self._json_readers[document] = ((self._code.assign("[]"), PathReader()),)
 
     def read(self, name: str) -> Operand:
+        if name in self._apart:
+            return self._apart[name]
         return self._nullable[name].text if name in self._nullable else super().read(name)
+
+    def read_parsed(self, name: str) -> Operand:
+        if not self._is_parsed(name):
+            return self.read(name)
+        if name not in self._decoded:
+            self._decoded[name] = super().read_parsed(name)
+        return self._decoded[name]
 
     def may_be_decoded(self, name: str) -> bool:
         """Whether the field may hold `Decoded` JSON in place of its text."""
-        return self._is_parsed(name)
+        return self._apart[name].type is None if name in self._apart else self._is_parsed(name)
 
     def assume_decoded(self, name: str) -> None:
         self.assume_parsed(name, text_of)
+
+    def hold_apart(self, name: str, value: Operand) -> None:
+        """Keep out of the dict a field that will be removed, unchanged and read at most as JSON."""
+        self._apart[name] = value
+
+    def take_apart(self, name: str) -> None:
+        """As `hold_apart`, for a field that is in the dict."""
+        value = self.read_parsed(name)
+        self.remove(name)
+        self.hold_apart(name, value)
+
+    def forget(self, may_change: Callable[[str], bool] = lambda _: True) -> None:
+        self._decoded = {n: value for n, value in self._decoded.items() if not may_change(n)}
+        super().forget(may_change)
 
     def assume_text(self, name: str) -> None:
         self._state.parsed.pop(name, None)
@@ -88,6 +112,8 @@ class EventFields(Fields):
             self._nullable[name] = _Nullable(text, value or text.code)
 
     def remove(self, name: str) -> None:
+        if self._apart.pop(name, None):
+            return
         self._nullable.pop(name, None)
         self._removed_early = tuple(early for early in self._removed_early if early != name)
         super().remove(name)
@@ -110,6 +136,7 @@ class EventFields(Fields):
 
     def keep_only(self, names: frozenset[str]) -> None:
         self._nullable = {name: held for name, held in self._nullable.items() if name in names}
+        self._apart = {name: held for name, held in self._apart.items() if name in names}
         super().keep_only(names)
 
     def sweep(self, sweep: Sweep) -> None:
@@ -130,9 +157,11 @@ class EventFields(Fields):
     @contextmanager
     def aside(self) -> Iterator[None]:
         known = self._nullable.copy(), self._json_readers.copy(), self._removed_early
+        held = self._apart.copy(), self._decoded.copy()
         with super().aside():
             yield
         self._nullable, self._json_readers, self._removed_early = known
+        self._apart, self._decoded = held
 
     @property
     def is_borrowed(self) -> bool:

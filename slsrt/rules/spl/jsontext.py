@@ -16,6 +16,7 @@ JsonPath: TypeAlias = tuple[str, ...]
 _decode_children = msgspec.json.Decoder(Children).decode
 _decode_any = msgspec.json.Decoder(Raw).decode
 _decode_string = msgspec.json.Decoder(str).decode
+_bytes_of = msgspec.json.Encoder().encode  # On a `Raw`, it is quicker than `bytes`.
 MALFORMED = (msgspec.DecodeError, RecursionError)
 _SPACE, _LINE_FEED, _TAB, _RETURN = b" \n\t\r"
 has_negative_zero = re.compile(r"-0(?![\d.eE])").search
@@ -97,7 +98,7 @@ def is_scalar(value: Raw) -> bool:
 
 
 def compact(value: Raw) -> str:
-    data = bytes(value)
+    data = _bytes_of(value)
     if data[0] in b"[{" and (
         _SPACE in data or _LINE_FEED in data or _TAB in data or _RETURN in data
     ):
@@ -115,7 +116,7 @@ def compacted(document: str) -> str | None:
 
 def field_text(value: Raw) -> str | None:
     """Return what a field holds for a value: a string without its quotes, and nothing for null."""
-    data = bytes(value)
+    data = _bytes_of(value)
     if data[0] in b"[{":
         return compact(value)
     text = data.decode()

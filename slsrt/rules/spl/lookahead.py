@@ -22,6 +22,16 @@ class Uses:
     removed: set[str] = field(default_factory=set)
     ends_in_project: bool = False
     """Whether every field that is not named is removed too."""
+    expanded: set[str] = field(default_factory=set)
+    """The fields that a split may set or remove."""
+    prefixes: tuple[str, ...] = ()
+    """A field whose name has one of these may be set."""
+
+    def is_only_passing(self, name: str) -> bool:
+        """Whether the field is certain to be removed, unchanged and read at most as JSON."""
+        may_change = name in self.expanded or name.startswith(self.prefixes)
+        is_kept = name in self.as_text or name in TIME_FIELDS
+        return not (may_change or is_kept) and (self.ends_in_project or name in self.removed)
 
     def is_unread(self, name: str) -> bool:
         """Whether the field is certain to be removed before anything reads it."""
@@ -51,11 +61,17 @@ def _note_stage(uses: Uses, stage: Stage) -> bool:
         return False
     options = instructions()[name].read_options(cursor)
     match name:
-        case "parse-json" | "expand-values":
+        case "parse-json":
+            uses.as_json.add(cursor.field().text)
+            prefix = options.get("prefix")
+            uses.prefixes += (prefix.text if isinstance(prefix, Token) else "",)
+        case "expand-values":
             source = cursor.field().text
             uses.as_json.add(source)
-            if name == "expand-values" and "keep" not in options:
+            uses.expanded.add(cursor.field().text if cursor.accept("as") else source)
+            if "keep" not in options:
                 uses.removed.add(source)
+                uses.expanded.add(source)
         case "project-away" if not options:
             uses.removed.update(token.text for token in cursor.separated(cursor.field))
         case "project" if not options:

@@ -105,10 +105,19 @@ class Pipeline:
         """Run the rest of the pipeline only if the `if` just written was not taken."""
         self.blocks.enter_context(self.program.block("else"))
 
-    def split_into(self, events: str, may_change: Callable[[str], bool]) -> None:
-        """Run the rest of the pipeline for each of some copies of the event."""
-        with self.program.at():
-            self.blocks.enter_context(self.program.each_piece("event", events))
-        self.program.report("copy", self.program.constant(self.step), "event")
-        self.fields.forget(may_change)
+    def split_into(self, values: str, target: str | None) -> str:
+        """Run the rest of the pipeline on a copy of the event for each of some values.
+
+        Return the variable that holds the value. Unless it is None, `target` is set to it.
+        """
+        program = self.program
+        # A dict without gaps is quicker to copy.
+        shared, value = program.assign("event.copy()"), program.name()
+        with program.at():
+            self.blocks.enter_context(program.each_piece(value, values))
+        program.line(f"event = {shared}.copy()")
+        if target is not None:
+            program.line(f"if {value} is not None: event[{program.constant(target)}] = {value}")
+        program.report("copy", program.constant(self.step), "event")
         self.step = None
+        return value

@@ -184,6 +184,8 @@ def test_members_of_an_object():
 OPENINGS = [
     *["parse-json {0}", "expand-values {0} as {1}", "expand-values {0}"] * 2,
     "parse-json -prefix='a' {0}",
+    "parse-json -prefix='x' {0}",
+    "extend s = json_extract_scalar({0}, '$.{2}.{3}'), t = json_extract_scalar({1}, '$.{2}')",
     "parse-json -mode='preserve' {0}",
     "parse-json -path='$.{2}' {0}",
     "expand-values -limit=2 -keep -path='$.{2}' {0} as {1}",
@@ -219,6 +221,16 @@ def test_containers_that_stay_decoded():
     for _ in range(40):
         found += sum(map(len, same_without_short_cuts(random_openings(draw), events)))
     assert found > 1000
+
+
+@pytest.mark.parametrize("last", ["project-away a, b, j", "project r, s, xa"])
+@pytest.mark.parametrize("first", ["parse-json j", "extend a = j"])
+def test_fields_that_pieces_only_read_as_json(first, last):
+    draw = random.Random(15)
+    events = [{"j": random_json(draw, 4), "b": random_json(draw)} for _ in range(200)]
+    reads = "r = json_extract_scalar(b, '$.a'), s = json_extract_scalar(a, '$.a.a')"
+    script = f"* | {first} | expand-values a | parse-json -prefix='x' a | extend {reads} | {last}"
+    assert sum("r" in event for event in same_without_short_cuts(script, events)) > 10
 
 
 @pytest.mark.parametrize(

@@ -52,22 +52,33 @@ def _inline_extract(form: Form, compiler: Compiler, document: Term, path: Term) 
     """The first call that an event reaches reads the values for all the calls on that field."""
     if not (path.is_constant and can_read(path.constant, form)):
         return None
-    if document.decoded and form is Form.TEXT:
-        return _inline_scalar_in(compiler, document.decoded, path)
-    if document.is_field:
-        values, reader = compiler.fields.json_reader(document.code, path.constant)
-        code = f"({values} or {compiler.program.constant(reader)}.read_into({values}, {{0}}))"
+    constant = compiler.program.constant
+    decoded = document.decoded if form is Form.TEXT else None
+    text = decoded or "{0}"
+    if decoded or document.is_field:
+        values, reader = compiler.fields.json_reader(decoded or document.code, path.constant)
+        code = f"({values} or {constant(reader)}.read_into({values}, {text}))"
     else:
         reader = PathReader()
-        code = f"{compiler.program.constant(reader)}.read_into([], {{0}})"
+        code = f"{constant(reader)}.read_into([], {text})"
     place = reader.add(path.constant, form)
+    code = f"{code}[{place}]"
+    if decoded:
+        code = f"({_scalar_in(compiler, decoded, path)} if type({decoded}) is tuple else {code})"
     allow_integer = functools.partial(reader.allow_integer, place) if form is Form.TEXT else None
-    return Inline(f"{code}[{place}]", allow_integer=allow_integer)
+    return Inline(code, allow_integer=allow_integer)
 
 
-def _inline_scalar_in(compiler: Compiler, value: str, path: Term) -> Inline:
-    of_decoded, of_text = map(compiler.program.constant, (scalar_in, jsontext.scalar_at))
-    return Inline(f"({of_decoded} if type({value}) is tuple else {of_text})({value}, {path.code})")
+def _scalar_in(compiler: Compiler, decoded: str, path: Term) -> str:
+    """Return a template that finds a string without a call, where the way is through objects."""
+    program = compiler.program
+    found = program.name()
+    tests = [f"type({found} := {decoded}[0])"]
+    for key in path.constant:
+        spelt = program.constant(key).replace("{", "{{").replace("}", "}}")
+        tests.append(f"is dict and type({found} := {found}.get({spelt}))")
+    call = f"{program.constant(scalar_in)}({decoded}, {path.code})"
+    return f"({found} if {' '.join(tests)} is str else {call})"
 
 
 @function(

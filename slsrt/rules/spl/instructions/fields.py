@@ -15,7 +15,7 @@ from slsrt.rules.spl.functions.patterns import like_matcher
 from slsrt.rules.spl.instructions.json_sources import json_source
 from slsrt.rules.spl.instructions.registry import check_distinct, instruction, prepared
 from slsrt.rules.spl.json_members import Json, member_values, text_of
-from slsrt.rules.spl.lookahead import uses_in
+from slsrt.rules.spl.lookahead import Uses, uses_in
 from slsrt.rules.spl.pipeline import Pipeline
 from slsrt.rules.spl.regexes import compile_whole
 from slsrt.rules.spl.terms import Term
@@ -234,38 +234,45 @@ def expand_values(
     program, fields = pipeline.program, pipeline.fields
     ahead = uses_in(pipeline.ahead)
     keeps_decoded = target in ahead.never_text
+    is_apart = ahead.is_only_passing(target)
     leaving = (target,) if keep or target == source.text else (target, source.text)
 
-    def expand(event: dict[str, Any], document: Json | None) -> list[dict[str, Any]]:
-        """Return the pieces, and one more than the limit if there are that many."""
-        if document is None or not (values := member_values(document, most + 1, keeps_decoded)):
-            event.update((name, text_of(event[name])) for name in leaving if name in event)
-            return [event]
-        for name in leaving:
-            event.pop(name, None)
-        pieces = []
-        rest = event.copy()  # A dict without gaps is quicker to copy.
-        for value in values:
-            pieces.append(piece := rest.copy())
-            if value is not None:
-                piece[target] = value
-        return pieces
+    def take_values(event: dict[str, Any], document: Json | None) -> list[Json | None]:
+        """Return what each piece has in `target`, and one more than the limit if there is one."""
+        if document is not None and (values := member_values(document, most + 1, keeps_decoded)):
+            for name in leaving:
+                event.pop(name, None)
+            return values
+        event.update((name, text_of(event[name])) for name in leaving if name in event)
+        return [event.pop(target, None) if is_apart else event.get(target)]
 
     document = json_source(pipeline, source, steps)
-    for name in sorted(filter(ahead.is_unread, ahead.removed)):
-        fields.remove_early(name)
-    fields.own(keeps_parsed=True)
-    for name in sorted(ahead.as_json.difference(leaving)):
-        fields.share_json_reader(name)
-    pieces = program.assign(f"{program.constant(expand)}(event, {document})")
-    with program.block(f"if len({pieces}) > {most}"):
+    _prepare_for_pieces(pipeline, ahead, leaving)
+    values = program.assign(f"{program.constant(take_values)}(event, {document})")
+    with program.block(f"if len({values}) > {most}"):
         program.warn(program.constant(f"expand-values left out the values after the first {most}"))
-        program.line(f"del {pieces}[{most}]")
-    pipeline.split_into(pieces, leaving.__contains__)
+        program.line(f"del {values}[{most}]")
+    value = pipeline.split_into(values, None if is_apart else target)
+    fields.forget(leaving.__contains__)
     for name in leaving:
         fields.assume_text(name)
-    if keeps_decoded:
+    if is_apart:
+        fields.hold_apart(target, Operand(value, None if keeps_decoded else str, optional=True))
+    elif keeps_decoded:
         fields.assume_decoded(target)
+
+
+def _prepare_for_pieces(pipeline: Pipeline, ahead: Uses, changing: tuple[str, ...]) -> None:
+    """Leave in the event only what each piece needs a copy of."""
+    fields = pipeline.fields
+    read_as_json = sorted(ahead.as_json.difference(changing, pipeline.protected))
+    for name in sorted(filter(ahead.is_unread, ahead.removed)):
+        fields.remove_early(name)
+    for name in filter(ahead.is_only_passing, read_as_json):
+        fields.take_apart(name)
+    fields.own(keeps_parsed=True)
+    for name in read_as_json:
+        fields.share_json_reader(name)
 
 
 def _text_target(pipeline: Pipeline, target: Token) -> str:
