@@ -8,6 +8,7 @@ import math
 import re
 from datetime import date, datetime
 from ipaddress import IPv4Address
+from itertools import permutations
 from random import Random
 from urllib.parse import parse_qs, unquote, urlparse
 
@@ -156,14 +157,16 @@ def test_a_timestamp_from_a_remembered_minute_is_that_of_the_whole_text(name):
     quick = times.timestamp_reader(float, zone)
     minutes = ["2025-03-30T02:30", "2025-10-26 02:59", "1972-01-07 00:44", "2025-02-30 00:00"]
     minutes += ["Mar  9 2025 3:05", "2025/10/26 02:59", "10m 2025 12:30"]
-    for _ in range(900):
-        ends = random.choices(
-            ["", "", "", "", ".5", ".0123456", ",9", ".", "Z", "+08:00", "1", " pm"], k=2
-        )
-        text = f"{random.choice(minutes)}:{random.randrange(62):02}{''.join(ends)}"
-        expected = outcome(lambda it: times.to_timestamp(times.read_time(it, float, zone)), text)
-        assert outcome(quick, text) == expected, text
-        count += expected.isdecimal()
+    ends = ["", "", "", "", ".5", ".0123456", ",9", ".", "Z", "+08:00", "1", " pm"]
+    for _ in range(180):
+        minute = random.choice(minutes)
+        for end in random.choices([*map("".join, permutations(random.sample(ends, 3), 2))], k=8):
+            text = f"{minute}:{random.randrange(62):02}{end}"
+            expected = outcome(
+                lambda it: times.to_timestamp(times.read_time(it, float, zone)), text
+            )
+            assert outcome(quick, text) == expected, text
+            count += expected.isdecimal()
     assert count > 200
 
 

@@ -32,6 +32,8 @@ def write_once_for_each(code: Program, key: Operand, write: Callable[[], Operand
     # Values of other types may be equal and yet differ, as one instant in two zones does.
     is_key = f"type({key}) is str and len({key}) <= {_LONGEST_TEXT} or type({key}) is int"
     is_typed = key.type in (str, int)
+    if key.is_always(str):
+        is_key = f"len({key}) <= {_LONGEST_TEXT}"
     answer = code.assign(f"{answers}.get({key})" + ("" if is_typed else f" if {is_key} else None"))
     with code.block(f"if {answer} is None"):
         value = write()

@@ -25,7 +25,7 @@ class Expansion:
 
     def __call__(self, event: Event) -> str | None:
         value: Any = event.get(self.source)
-        learner = self.learner
+        learner, document = self.learner, value
         layout = learner.layout
         if layout and type(value) is str and (found := layout.regex.fullmatch(value)):
             learner.credit += 1
@@ -33,10 +33,11 @@ class Expansion:
             return None
         if value is None:
             return None
-        try:
-            document = value if type(value) is dict or type(value) is list else parse_json(value)
-        except ValueError:
-            return NOT_JSON
+        if type(value) is str or type(value) not in (dict, list):
+            try:
+                document = parse_json(value)
+            except ValueError:
+                return NOT_JSON
         names = self.flattener.flatten(document, event, self.mode)
         learner.misses_to_ignore -= 1
         if layout or learner.misses_to_ignore < 0:

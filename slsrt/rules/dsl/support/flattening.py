@@ -7,6 +7,7 @@ worked out once and kept in a tree of `Container`s that mirrors the documents se
 import contextlib
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, TypeAlias
 
 from slsrt.core.events import Event
@@ -124,24 +125,22 @@ class Flattener:
     def flatten(self, document: Any, event: Event, mode: WriteMode) -> Container:
         """Add the leaves of `document` to `event`. Of two with one name, the later counts.
 
-        They go straight into the event, and the few that the mode bears on are then put right.
+        New ones go straight into the event, and the few that the mode bears on are settled last.
         The result is a tree that has the name of each.
         """
-        if self._remembered_bytes > _REMEMBERED_BYTES:
-            self._root, self._remembered_bytes = self._place((self._source,)), 0
         self._new_characters = 0
-        root, before = self._root, event.copy()
-        emptied: list[str] = []
-        self._walk(root, document, event, emptied)
-        if emptied and mode.skips_empty_value:
-            for name in emptied:
-                if name not in before and event.get(name) == "":
+        root, size = self._root, len(event)
+        unsettled: Event = {}
+        self._walk(root, document, event, unsettled)
+        if unsettled:
+            older = set(islice(event, size))
+            for name, text in unsettled.items():
+                if name in older:
+                    mode.write(event, name, text)
+                elif text or not mode.skips_empty_value:
+                    event[name] = text
+                else:
                     del event[name]
-        if not before.items() <= event.items():
-            for name, old in before.items():
-                if (leaf := event[name]) is not old:
-                    event[name] = old
-                    mode.write(event, name, leaf)
         return root
 
     def _name_of(self, place: Container, key: str | int | None) -> str | None:
@@ -160,20 +159,21 @@ class Flattener:
             self._count(label, "")
         return place.children[key]
 
-    def _walk(self, place: Container, container: Any, event: Event, emptied: list[str]) -> None:
-        if type(container) not in place.expands:
+    def _walk(self, place: Container, container: Any, event: Event, unsettled: Event) -> None:
+        """A leaf is `unsettled` if it is empty, or if its name is taken."""
+        if (kind := type(container)) not in place.expands:
             if name := self._name_of(place, None):
-                event[name] = leaf_text(container)
-                if not event[name]:
-                    emptied.append(name)
+                text = leaf_text(container)
+                if not text or name in event:
+                    unsettled[name] = text
+                event.setdefault(name, text)
             return
 
         names = place.names
-        for key, value in container.items() if type(container) is dict else enumerate(container):
-            kind = type(value)
-            if kind is dict or kind is list:
+        for key, value in container.items() if kind is dict else enumerate(container):
+            if (kind := type(value)) is dict or kind is list:
                 child = place.children.get(key) or self._child(place, key)
-                self._walk(child, value, event, emptied)
+                self._walk(child, value, event, unsettled)
                 continue
             try:
                 name = names[key]
@@ -182,14 +182,17 @@ class Flattener:
             if not name:
                 continue
             if kind is str and value:
-                event[name] = value
+                text = value
             elif kind is int or kind is float:
-                event[name] = f"{value}"
+                text = f"{value}"
             elif kind is bool:
-                event[name] = "true" if value else "false"
+                text = "true" if value else "false"
             else:
-                event[name] = ""
-                emptied.append(name)
+                text = unsettled[name] = ""
+            if name in event:
+                unsettled[name] = text
+            else:
+                event[name] = text
 
     def _label(self, place: Container, key: str | int) -> str:
         return key if isinstance(key, str) else self._naming.of_item(place.parents, key)
@@ -199,5 +202,7 @@ class Flattener:
 
     def _count(self, label: str, name: str) -> None:
         self._remembered_bytes += _ENTRY_BYTES + len(label) + len(name)
+        if self._remembered_bytes > _REMEMBERED_BYTES:  # This document goes on in the old tree.
+            self._root, self._remembered_bytes = self._place((self._source,)), 0
         self._new_characters += max(len(label), len(name))
         check_size(self._new_characters, "the length of the expanded field names")

@@ -27,9 +27,9 @@ JsonSource: TypeAlias = str | bytes | MatchedItem
 # How many copies of its input an expression may make. Each `[@, @] |` doubles them.
 JMES_COPIES = 10_000
 
-# The key is the text's identity, since hashing would take a sixth of the time of parsing.
-_recent: dict[int, tuple[JsonSource, Any]] = {}
-_MOST_RECENT = 4
+# These are the last two texts, each followed by its value. They are known by their identity, since
+# hashing would take a sixth of the time of parsing.
+_recent: tuple[object, Any, object, Any] = "0", 0, "0", 0
 
 _decode = msgspec.json.Decoder().decode
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {NESTING_DEPTH} levels"
@@ -42,45 +42,51 @@ def json_text(value: Any) -> str:
     return "null" if value is None else to_text(value)
 
 
-def parse_json(text: JsonSource) -> Any:
+def parse_json(source: JsonSource) -> Any:
     """Parse JSON, keeping integers exact. Raise ValueError if bad, and OverflowError if too deep.
 
     Rules often select from one field many times, so results are shared: never change one.
     """
-    if known := _recent.get(id(text)):
-        return known[1]
-    if len(_recent) >= _MOST_RECENT:
-        _recent.clear()
-    value = _parse(text)
-    _recent[id(text)] = text, value
+    global _recent
+    last, last_value, earlier, earlier_value = _recent
+    if source is last:
+        return last_value
+    if source is earlier:
+        return earlier_value
+    text = source if isinstance(source, str) else _text_of(source)
+    try:
+        value = _decode(text)
+    except (ValueError, RecursionError):
+        value = _parse_leniently(text)
+    # A level takes at least two characters.
+    if len(text) > 2 * NESTING_DEPTH and _may_be_too_deep(text):
+        _check_depth(value)
+    _recent = source, value, last, last_value
     return value
 
 
 def unescaped(inside: str) -> str:
     """The text of a JSON string, given what is inside its quotes."""
-    return str(_parse(f'"{inside}"')) if "\\" in inside else inside
+    return str(parse_json(f'"{inside}"')) if "\\" in inside else inside
+
+
+def _text_of(source: bytes | MatchedItem) -> str:
+    return source.decode() if isinstance(source, bytes) else source.text
 
 
 def _may_be_too_deep(text: str) -> bool:
+    if len(text) <= 5 * NESTING_DEPTH and "[" not in text:  # An object takes five characters.
+        return False
     data = text.encode(errors="replace")  # On bytes, `replace` is twice as fast as `count`.
     return len(data) - len(data.replace(b"[", b"").replace(b"{", b"")) > NESTING_DEPTH
 
 
-def _parse(text: JsonSource) -> Any:
-    if not isinstance(text, str):
-        text = text.decode() if isinstance(text, bytes) else text.text
+def _parse_leniently(text: str) -> Any:
+    """Python also reads NaN and Infinity. Half a surrogate pair cannot be stored as UTF-8."""
     try:
-        try:
-            value = _decode(text)
-        except ValueError:
-            # Python also reads NaN and Infinity. Half a surrogate pair cannot be stored as UTF-8.
-            value = json.loads(re.sub(_ESCAPE, _unless_half, text) if "\\" in text else text)
+        return json.loads(re.sub(_ESCAPE, _unless_half, text) if "\\u" in text else text)
     except RecursionError:
         raise OverflowError(_TOO_DEEP) from None
-    # A level takes at least two characters as an array, and five as an object.
-    if len(text) > (2 if "[" in text else 5) * NESTING_DEPTH and _may_be_too_deep(text):
-        _check_depth(value)
-    return value
 
 
 def _unless_half(escape: re.Match[str]) -> str:

@@ -27,6 +27,7 @@ _around_seconds = re.compile(
 ).fullmatch
 _DIRECTIVE = r"(?s)%[-_0^#+]*\d*[EO]?(.)"
 _SECONDS = {f":{second:02}": second for second in range(60)}
+_SECONDS_WITH_POINT = {f"{second:02}{point}": second for second in range(60) for point in ".,"}
 _FRACTION_STARTS = frozenset(f"{point}{digit}" for point in ".," for digit in range(10))
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 _REMEMBERED = 4096
@@ -112,16 +113,27 @@ def timestamp_reader(clock: Callable[[], float], zone: tzinfo | None) -> Callabl
     It is for one batch, since it keeps the dates that the clock supplied.
     """
     starts: dict[str, int] = {}
+    # The latest time with a fraction had this text before its seconds, and this after the fraction.
+    opening, closing, latest_start = "", "", 0
 
     def read(value: object) -> int:
+        nonlocal opening, closing, latest_start
         if type(value) is not str or len(value) > _LONGEST_REMEMBERED:
             return to_timestamp(read_time(value, clock, zone))
+        if opening and (rest := value.removeprefix(opening)) != value:
+            second = _SECONDS_WITH_POINT.get(rest[:3])
+            if second is not None and (after := rest[3:]).lstrip(digits) == closing != after:
+                return latest_start + second
         at = value.find(":") + 3
         if (second := _SECONDS.get(value[at : at + 3])) is None:
             return to_timestamp(read_time(value, clock, zone))
         after = value[at + 3 :]
-        minute = value[:at] + (after[1:].lstrip(digits) if after[:2] in _FRACTION_STARTS else after)
+        if has_fraction := after[:2] in _FRACTION_STARTS:
+            after = after[1:].lstrip(digits)
+        minute = value[:at] + after
         if (start := starts.get(minute)) is not None:
+            if has_fraction:
+                opening, closing, latest_start = value[: at + 1], after, start
             return start + second
         seconds = to_timestamp(read_time(value, clock, zone))
         if seconds >= _WHOLE_MINUTE_ZONES and _goes_by_minute(value, clock, zone):
