@@ -42,7 +42,7 @@ class Outcome:
     events: list[Event] = field(default_factory=list)
     """Every output, in order, whatever its target."""
     routes: dict[int, Route] = field(default_factory=dict)
-    """The keys are indexes in `events`. An output with no entry takes the default route."""
+    """The keys are indexes in `events`, in order. Any other output takes the default route."""
     dropped: int = 0
     failures: list[Failure] = field(default_factory=list)
     warnings: dict[tuple[int, str], Notice] = field(default_factory=dict)
@@ -67,24 +67,26 @@ class Outcome:
         """Group the outputs as they now are, keeping their order."""
         if not self.routes:
             return {DEFAULT_DESTINATION: self.events} if self.events else {}
-        grouped = defaultdict(list)
-        for route, event in zip(self._each_route(), self.events, strict=True):
-            grouped[route.destination].append(event)
+        grouped: defaultdict[Destination, list[Event]] = defaultdict(list)
+        events, start = self.events, 0
+        for index, route in self.routes.items():
+            if start < index:
+                grouped[DEFAULT_DESTINATION] += events[start:index]
+            grouped[route.destination].append(events[index])
+            start = index + 1
+        if start < len(events):
+            grouped[DEFAULT_DESTINATION] += events[start:]
         return dict(grouped)
 
-    def destinations(self) -> list[Destination]:
-        """Return the destination of each output, in order."""
-        if not self.routes:
-            return [DEFAULT_DESTINATION] * len(self.events)
-        return [route.destination for route in self._each_route()]
-
     def routed(self) -> Iterator[tuple[Event, Route]]:
-        return zip(self.events, self._each_route(), strict=True)
+        return zip(self.events, each_route(self.routes, len(self.events)), strict=True)
 
-    def _each_route(self) -> Iterable[Route]:
-        if len(self.routes) == len(self.events):
-            return self.routes.values()
-        return map(self.routes.get, range(len(self.events)), repeat(DEFAULT_ROUTE))
+
+def each_route(routes: dict[int, Route], count: int) -> Iterable[Route]:
+    """Give the route of each of `count` outputs, from the `routes` of their outcome."""
+    if len(routes) == count:
+        return routes.values()
+    return map(routes.get, range(count), repeat(DEFAULT_ROUTE))
 
 
 class EventTimeout(BaseException):

@@ -1,3 +1,4 @@
+import itertools
 import json
 
 from slsrt.core.events import DEFAULT_DESTINATION, Destination
@@ -16,6 +17,16 @@ def test_an_outcome_is_grouped_as_it_now_is():
     assert outcome.by_destination() == grouped
     outcome.truncate(0)
     assert outcome.by_destination() == {}
+
+
+def test_outputs_are_grouped_in_the_order_of_their_routes():
+    rule = compile_rule('e_if(v("to"), e_output(v("to")))')
+    for targets in itertools.product(["", "a", "b"], repeat=4):
+        outcome, wanted = Outcome(), {}
+        rule.apply([{"to": to, "n": str(n)} for n, to in enumerate(targets)], outcome)
+        for event, route in outcome.routed():
+            wanted.setdefault(route.destination, []).append(event)
+        assert list(outcome.by_destination().items()) == list(wanted.items())
 
 
 def test_a_replay_warns_of_a_loop_until_it_is_told_the_jobs_project(slsrt, tmp_path):

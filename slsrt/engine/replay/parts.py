@@ -4,6 +4,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,7 +13,8 @@ from msgspec import Struct
 from slsrt.captures.chunks import Chunk
 from slsrt.captures.results import encode_events
 from slsrt.core.errors import OutputError
-from slsrt.core.events import DEFAULT_DESTINATION, Destination
+from slsrt.core.events import DEFAULT_DESTINATION, Destination, Route
+from slsrt.core.outcome import each_route
 from slsrt.engine.messages import Lease
 from slsrt.runtime.captured import capture_groups, labelled
 from slsrt.runtime.records import Group, GroupResult
@@ -64,7 +66,7 @@ class PartSink:
 
     def add(self, result: GroupResult) -> None:
         self._gather(self._failed, result.failed)
-        self._destinations += result.outcome.destinations()
+        self._routes.append((result.outcome.routes, len(result.outcome.events)))
         if self._interleaved:
             self._gather(self._sections[DEFAULT_DESTINATION], labelled(result.outcome))
             return
@@ -85,7 +87,7 @@ class PartSink:
             path,
             failed_bytes=sum(map(len, self._failed)),
             section_bytes={key: sum(map(len, pieces)) for key, pieces in self._sections.items()},
-            destinations=[] if tally.delivered.keys() <= self._assured else self._destinations,
+            destinations=[] if tally.delivered.keys() <= self._assured else self._destinations(),
         )
         self._forget()
         return part
@@ -94,7 +96,12 @@ class PartSink:
         self.pending_bytes = 0
         self._failed: list[bytes] = []
         self._sections: defaultdict[Destination, list[bytes]] = defaultdict(list)
-        self._destinations: list[Destination] = []
+        self._routes: list[tuple[dict[int, Route], int]] = []
+        """These are those of each group, with the number of its outputs."""
+
+    def _destinations(self) -> list[Destination]:
+        each = (each_route(routes, count) for routes, count in self._routes)
+        return [route.destination for route in chain.from_iterable(each)]
 
     def _gather(self, pieces: list[bytes], records: Sequence[object]) -> None:
         if records:

@@ -128,7 +128,7 @@ class Program(Code):
         with self.block("def apply(events, outcome)"):
             self.line("outputs, routes, warn = outcome.events, outcome.routes, outcome.warn")
             self.line("events, source, mark, dropped = iter(events), None, 0, 0")
-            self.line("pieces = size = 0")
+            self.line("pieces, size, sound_times = 0, 0, {None}")
             self.line(f"live_values = {self.constant(LiveValueCache)}()")
             start = len(self._lines)
             if self._fans_out:
@@ -269,14 +269,16 @@ class Program(Code):
         """A quick test passes the usual times, and the rest are looked at with care."""
         if time == NONE:
             return
-        text = time.code if time.integer or time.code.isidentifier() else self.assign(time.code)
+        check = self.constant(whole_seconds)
         if time.integer:
-            is_usual = f"not {time.integer} >> {TIME_BITS}"
-        else:
+            is_absent = "" if time.is_always(str) else f"{time} is None or "
+            self.line(f"if not ({is_absent}not {time.integer} >> {TIME_BITS}): {check}({time})")
+            return
+        text = time.code if time.code.isidentifier() else self.assign(time.code)
+        with self.block(f"if {text} not in sound_times"):  # Many logs share each second.
             is_usual = f"len({text}) == 10 and {text} < '4' and {_is_digits(text)}"
-        if not time.is_always(str):
-            is_usual = f"{text} is None or {is_usual}"
-        self.line(f"if not ({is_usual}): {self.constant(whole_seconds)}({text})")
+            self.line(f"if not ({is_usual}): {check}({text})")
+            self.line(f"sound_times.add({text})")
 
     def _check_nanoseconds(self, event: str, part: Operand | None) -> None:
         if part == NONE:

@@ -100,7 +100,7 @@ class ReachRunner(Probe):
 
     def _sinks_written(self, run: RuleRun) -> Iterator[SinkGoal]:
         if self._sinks and (router := self._plan.router):
-            for destination in set(run.outcome.destinations()):
+            for destination in run.outcome.by_destination():
                 names = {sink.name for sink in router.sinks_for(destination.name)}
                 yield from (goal for goal in self._sinks if goal.name in names)
 
