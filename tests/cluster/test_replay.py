@@ -99,6 +99,7 @@ def test_a_machine_that_is_cut_off_and_comes_back_changes_nothing(start, cluster
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_outlives_the_command(running, cluster, tmp_path, number):
+    wait_for(lambda: not cluster.descendants())  # An earlier job's fork servers may linger.
     command = running()
     command.send_signal(number)
     if number == signal.SIGINT:
