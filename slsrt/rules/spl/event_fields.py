@@ -112,10 +112,10 @@ class EventFields(Fields):
             self._nullable[name] = _Nullable(text, value or text.code)
 
     def remove(self, name: str) -> None:
+        self._removed_early = tuple(early for early in self._removed_early if early != name)
         if self._apart.pop(name, None):
             return
         self._nullable.pop(name, None)
-        self._removed_early = tuple(early for early in self._removed_early if early != name)
         super().remove(name)
 
     def withdraw(self, name: str) -> Operand:

@@ -390,6 +390,12 @@ def test_routing_tags_that_are_set_kept_or_dropped():
     assert routed > 1000
 
 
+def test_a_routing_tag_that_a_split_sets_may_be_removed_unread():
+    tag = ROUTING_TAGS[1]
+    script = f'* | expand-values a as "{tag}" | project-away "{tag}"'
+    assert outputs(script, {"a": '["x", "y"]', "b": "1", tag: "z"}) == [{"b": "1"}] * 2
+
+
 def test_wildcards_and_packing_among_changes_that_wait():
     draw, names = random.Random(13), ["a", "a1", "a2", "b", "b1"]
     events = [dict.fromkeys(draw.sample(names, draw.randint(0, 5)), "x") for _ in range(20)]
