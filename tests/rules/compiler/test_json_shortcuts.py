@@ -10,7 +10,7 @@ import pytest
 
 from slsrt import compile_rule
 from slsrt.core.outcome import Outcome
-from slsrt.rules.dsl.support import layouts
+from slsrt.rules.dsl.support import json_paths, layouts
 from slsrt.rules.dsl.support.flattening import Flattener
 from slsrt.rules.dsl.support.json_paths import compile_jmes, only_selects
 from slsrt.rules.dsl.support.modes import MODES
@@ -268,6 +268,16 @@ def test_a_compiled_path_selects_what_jmespath_does(path):
     for _ in range(300):
         document = random_document(random, random, depth=random.randint(0, 1))
         assert selection(select, document) == selection(jmespath.compile(path).search, document)
+
+
+def test_fields_that_are_read_in_turn_are_each_parsed_once(monkeypatch):
+    parsed = []
+    monkeypatch.setattr(json_paths, "_decode", lambda text: parsed.append(text) or json.loads(text))
+    event = {name: json.dumps({"k": name}) for name in "abcd"}
+    reads = ", ".join(f'dct_get(v("{name}"), "k")' for name in "abcd" * 3)
+    [output] = compile_rule(f'e_set("all", op_add({reads}))').run([event]).outputs
+    assert output.fields["all"] == "abcd" * 3
+    assert parsed == list(event.values())
 
 
 OBJECTS = [

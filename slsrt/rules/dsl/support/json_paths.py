@@ -27,9 +27,9 @@ JsonSource: TypeAlias = str | bytes | MatchedItem
 # How many copies of its input an expression may make. Each `[@, @] |` doubles them.
 JMES_COPIES = 10_000
 
-# These are the last two texts, each followed by its value. They are known by their identity, since
-# hashing would take a sixth of the time of parsing.
-_recent: tuple[object, Any, object, Any] = "0", 0, "0", 0
+# These are the last four texts, newest first, each followed by its value. They are known by their
+# identity, since hashing would take a sixth of the time of parsing.
+_recent: tuple[Any, ...] = ("0", 0) * 4
 
 _decode = msgspec.json.Decoder().decode
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {NESTING_DEPTH} levels"
@@ -48,11 +48,15 @@ def parse_json(source: JsonSource) -> Any:
     Rules often select from one field many times, so results are shared: never change one.
     """
     global _recent
-    last, last_value, earlier, earlier_value = _recent
-    if source is last:
-        return last_value
-    if source is earlier:
-        return earlier_value
+    first, first_value, second, second_value, third, third_value, fourth, fourth_value = _recent
+    if source is first:
+        return first_value
+    if source is second:
+        return second_value
+    if source is third:
+        return third_value
+    if source is fourth:
+        return fourth_value
     text = source if isinstance(source, str) else _text_of(source)
     try:
         value = _decode(text)
@@ -61,7 +65,7 @@ def parse_json(source: JsonSource) -> Any:
     # A level takes at least two characters.
     if len(text) > 2 * NESTING_DEPTH and _may_be_too_deep(text):
         _check_depth(value)
-    _recent = source, value, last, last_value
+    _recent = source, value, first, first_value, second, second_value, third, third_value
     return value
 
 
