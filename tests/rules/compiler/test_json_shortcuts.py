@@ -270,6 +270,11 @@ def test_a_compiled_path_selects_what_jmespath_does(path):
         assert selection(select, document) == selection(jmespath.compile(path).search, document)
 
 
+def test_a_value_that_json_lacks_is_as_true_as_it_is_to_jmespath():
+    path, values = "[*].[!@, @ || 'no', @ && 'yes']", [(), (0,), b"", b"x", 0, False]
+    assert repr(compile_jmes(path)(values)) == repr(jmespath.search(path, values))
+
+
 def test_fields_that_are_read_in_turn_are_each_parsed_once(monkeypatch):
     parsed = []
     monkeypatch.setattr(json_paths, "_decode", lambda text: parsed.append(text) or json.loads(text))

@@ -136,7 +136,7 @@ def _both(first: Selector, second: Selector) -> Selector:
 
 
 def _negation(part: Selector) -> Selector:
-    return lambda value: (found := part(value)) is False or found in _FALSE_VALUES
+    return lambda value: not (found := part(value)) and type(found) not in (int, float)
 
 
 def _comparison(name: str, left: Selector, right: Selector) -> Selector:
