@@ -352,7 +352,7 @@ def test_like_with_one_literal():
     draw, matched = random.Random(14), 0
     characters = "iIsSkK超{\u212a\u017f\u0130\u0131"
     events = [{"a": "".join(draw.choices(characters, k=draw.randint(0, 3)))} for _ in range(200)]
-    for literal in ("i", "S", "k", "超", "{", "\u017f", ""):
+    for literal in ("i", "S", "k", "Ks", "超", "{", "\u017f", ""):
         calls = (f"a ilike '{shape.format(literal)}'" for shape in ("{}", "%{}", "{}%", "%{}%"))
         script = "* | extend " + ", ".join(f"r{n} = {call}" for n, call in enumerate(calls))
         matched += str(same_without_short_cuts(script, events)).count("true")

@@ -230,19 +230,23 @@ def _inline_like(compiler: Compiler, parts: "LikeParts", ignores_case: bool) -> 
         return None
     match runs:
         case [run]:
-            test = "({text} == {run})"
+            test, part = "({{0}} == {})", f":{len(run) + 1}"
         case [run, ""]:
-            test = "{text}.startswith({run})"
+            test, part = "{{0}}.startswith({})", f":{len(run)}"
         case ["", run]:
-            test = "{text}.endswith({run})"
+            test, part = "{{0}}.endswith({})", f"-{len(run)}:"
         case ["", run, ""]:
-            test = "({run} in {text})"
+            test, part = "({} in {{0}})", ""
         case _:
             return None
     literal = _escaped(compiler.program.constant(run.lower() if ignores_case else run))
     if not ignores_case:
-        return Inline(test.format(text="{0}", run=literal))
-    return Inline(test.format(text="{0}.lower()", run=literal), LOWERS_SIMPLY)
+        return Inline(test.format(literal))
+    if not part:
+        return Inline(f"({literal} in {{0}}.lower())", LOWERS_SIMPLY)
+    # The text may be long, so only the part that is compared is lowered.
+    lowers_simply = f"({{t}} := {{0}}[{part}]) is not None and {LOWERS_SIMPLY.format('{t}')}"
+    return Inline(f"({{t}}.lower() == {literal})", lowers_simply)
 
 
 LikeParts: TypeAlias = tuple[tuple[str | None, ...], ...]
