@@ -59,6 +59,14 @@ def test_a_runaway_regex_on_the_result_of_another_is_still_stopped():
     assert "was stopped" in outcome.failures[0].reason
 
 
+def test_a_runaway_regex_on_field_names_is_blamed_on_its_own_step():
+    rule = compile_rule('e_set("x", 1)\ne_drop_fields("(a|aa)+[0-9]")\ne_set("y", 2)')
+    outcome = Outcome()
+    TimedRule(rule, LIMIT_SECONDS).apply([{"a" * 99: ""}], outcome)
+    [failure] = outcome.failures
+    assert (failure.line, "e_drop_fields" in failure.reason) == (2, True)
+
+
 def test_the_watchdog_spares_a_worker_that_parses_a_large_resource(slsrt, tmp_path):
     plans = {"7": "gold", "rest": [[[n]] for n in range(700_000)]}
     (tmp_path / "plans.json").write_text(json.dumps(plans))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from slsrt.core.events import Event
-from slsrt.rules.codegen.code import Code
+from slsrt.rules.codegen.code import Code, CodeOrigin
 from slsrt.rules.codegen.operands import NONE, Operand
 
 # From here on, one call of `groups()` is quicker than taking each group.
@@ -35,8 +35,8 @@ class _State:
     """First, all other names are to go from the dict."""
     removed: list[str] = field(default_factory=list)
     """Then these are to go."""
-    sweeps: tuple[Sweep, ...] = ()
-    """And so are the names that these remove."""
+    sweeps: tuple[tuple[Sweep, CodeOrigin], ...] = ()
+    """And so are the names that these remove. Each has its step, to blame if a regex runs away."""
     written: dict[str, Operand] = field(default_factory=dict)
     """Then these are to be set. An optional one was extracted, and is left out if empty."""
     stored: dict[str, Operand] = field(default_factory=dict)
@@ -54,7 +54,7 @@ class _State:
         )
 
     def hides(self, name: str) -> bool:
-        is_removed = name in self.removed or any(sweep.removes(name) for sweep in self.sweeps)
+        is_removed = name in self.removed or any(sweep.removes(name) for sweep, _ in self.sweeps)
         return is_removed or (self.kept is not None and name not in self.kept)
 
 
@@ -134,7 +134,7 @@ class Fields:
 
     def sweep(self, sweep: Sweep) -> None:
         state = self._state
-        state.sweeps += (sweep,)
+        state.sweeps += ((sweep, self._code.origin),)
         state.written = {n: text for n, text in state.written.items() if not sweep.removes(n)}
         self._bound()
 
@@ -310,7 +310,8 @@ class Fields:
                     code.line(f"if {held} is not None: del event[{code.constant(name)}]")
                 else:
                     code.line(f"event.pop({code.constant(name)}, None)")
-        for sweep in state.sweeps:
-            code.line(f"{code.constant(sweep.__call__)}(event)")
+        for sweep, origin in state.sweeps:
+            with code.at(*origin):
+                code.line(f"{code.constant(sweep.__call__)}(event)")
         for name, text in texts.items():
             code.line(f"event[{code.constant(name)}] = {text}")
