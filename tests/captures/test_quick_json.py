@@ -26,6 +26,20 @@ def test_values_keep_their_text_on_every_path():
     assert read_at_once > 1000
 
 
+@pytest.mark.parametrize("length", [1, 2000], ids=["short", "long"])
+def test_a_group_of_nested_objects_reads_as_each_does_alone(length):
+    layout, random = JsonLines(for_typing=False), Random(0)
+    sound = [value for value in VALUES if len(value) < 30 and "ud83d" not in value]
+    for _ in range(200):
+        records = [f'{{"a":{{"k":"{"é" * length}"}}}}']
+        for count in random.sample(range(4), 3):
+            members = (f'"{random.choice(NAMES)}":{random.choice(sound)}' for _ in range(count))
+            records.append(f"{{{','.join(members)}}}")
+        events = layout.parse_all("\n".join(records).encode())
+        alone = [list(layout.parse(record).items()) for record in records]
+        assert [list(event.items()) for event in events] == alone
+
+
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
 @pytest.mark.parametrize("kind", [".", '"', "[^- ]"], ids=["any", "strings", "not negative"])
 def test_bad_lines_leave_the_others_as_each_reads_alone(tmp_path, name, kind):
