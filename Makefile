@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 INSTALLED_DEV := .venv/installed-dev
 
-.PHONY: benchmarks demo console test test-browser test-clients test-docs test-terraform lint reference screenshot
+.PHONY: benchmarks demo console test test-browser test-clients test-cluster test-docs test-terraform lint reference screenshot
 
 demo: $(INSTALLED)  ## Replay the example.
 	$(BIN)/slsrt replay examples/access/access.dsl examples/access/access.log \
@@ -21,6 +21,10 @@ test: $(INSTALLED_DEV)  ## Run the tests.
 
 test-docs: $(INSTALLED_DEV)  ## Run the commands of the README and the guides.
 	$(BIN)/pytest tests/docs --numprocesses 2 --dist worksteal -ra
+
+test-cluster: export PYTHONDONTWRITEBYTECODE =
+test-cluster: $(INSTALLED_DEV)  ## Run jobs on a Dask cluster.
+	$(BIN)/pytest tests/cluster --numprocesses 2 --dist worksteal -ra
 
 test-browser: $(INSTALLED_DEV)  ## Drive the console in Chromium.
 	$(BIN)/pytest tests/browser -ra
