@@ -58,6 +58,15 @@ def test_the_nearest_field_may_be_an_extracted_one(rule):
     assert slips(rule, [EVENT])[0].endswith('"stauts" here; the nearest that they had is "status"')
 
 
+@pytest.mark.parametrize("read", ["", ", b = json_extract_scalar(zone1, '$.a')"])
+@pytest.mark.parametrize("extra", [{}, {"zone1": "1"}])
+def test_a_field_that_pieces_lack_is_offered_only_if_the_event_had_it(read, extra):
+    rule = f"* | expand-values body | extend a = zone2{read} | project-away zone1"
+    found = "".join(slips(rule, [EVENT | extra] * ENOUGH_MISSES))
+    assert '"zone2"' in found
+    assert ('had is "zone1"' in found) == bool(extra)
+
+
 @pytest.mark.parametrize(
     ("name", "hint"), [("content", ""), ("client", '; the nearest that they had is "client_ip"')]
 )

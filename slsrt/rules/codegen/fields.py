@@ -71,6 +71,10 @@ class Fields:
         """The names of the fields that wait to be set."""
         return tuple(self._state.written)
 
+    def names_elsewhere(self) -> str:
+        """Return code for the names of the event's fields that are not in the dict."""
+        return self._code.constant(self.pending)
+
     def read(self, name: str) -> Operand:
         """The field's text, or None if it is absent."""
         state = self._state

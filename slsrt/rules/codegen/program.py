@@ -292,7 +292,7 @@ class Program(Code):
         """Tell the probe of a read. The value is kept for the code that goes on to use it."""
         wanted = self.constant(read.wanted)
         is_there = f"{fields.read_parsed(read.name)} is not None"
-        passed = f"{self.constant(read)}, {is_there}, event, {self.constant(fields.pending)}"
+        passed = f"{self.constant(read)}, {is_there}, event, {fields.names_elsewhere()}"
         call = f"{self.constant(self._any_probe)}.field({passed})"
         is_wanted = f"({wanted} if {is_there} else False in {wanted})"
         self.line(f"if {self.may_want(read.wanted)} and {is_wanted}: {call}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from slsrt.rules.codegen.code import Code
 from slsrt.rules.codegen.fields import Fields, Sweep
-from slsrt.rules.codegen.operands import Operand
+from slsrt.rules.codegen.operands import NONE, Operand
 from slsrt.rules.spl.json_members import text_of
 from slsrt.rules.spl.json_paths import PathReader
 from slsrt.rules.spl.jsontext import JsonPath
@@ -29,11 +29,12 @@ class EventFields(Fields):
         """Fields that are in variables alone. One without a type may be `Decoded`."""
         self._decoded: dict[str, Operand] = {}
         """What has been read of the fields in the dict that may be `Decoded`."""
-        self._removed_early: tuple[str, ...] = ()
+        self._removed_early: dict[str, Operand] = {}
 
-    @property
-    def pending(self) -> tuple[str, ...]:
-        return (*super().pending, *self._apart, *self._removed_early)
+    def names_elsewhere(self) -> str:
+        held = (self._removed_early | self._apart).items()
+        entries = ", ".join(f"{self._code.constant(name)}: {value}" for name, value in held)
+        return f"{super().names_elsewhere()} + {self._code.constant(_present)}({{{entries}}})"
 
     def json_reader(self, document: str, path: JsonPath) -> tuple[str, PathReader]:
         """Return a variable for some values of a document, at first empty, and what reads them."""
@@ -112,7 +113,7 @@ class EventFields(Fields):
             self._nullable[name] = _Nullable(text, value or text.code)
 
     def remove(self, name: str) -> None:
-        self._removed_early = tuple(early for early in self._removed_early if early != name)
+        self._removed_early.pop(name, None)
         if self._apart.pop(name, None):
             return
         self._nullable.pop(name, None)
@@ -131,8 +132,9 @@ class EventFields(Fields):
 
     def remove_early(self, name: str) -> None:
         """Remove a field that a later stage would. It is still offered for a misspelt name."""
-        self.remove(name)
-        self._removed_early += (name,)
+        if (value := self.read_parsed(name)) != NONE:
+            self.remove(name)
+            self._removed_early[name] = value
 
     def keep_only(self, names: frozenset[str]) -> None:
         self._nullable = {name: held for name, held in self._nullable.items() if name in names}
@@ -156,7 +158,7 @@ class EventFields(Fields):
 
     @contextmanager
     def aside(self) -> Iterator[None]:
-        known = self._nullable.copy(), self._json_readers.copy(), self._removed_early
+        known = self._nullable.copy(), self._json_readers.copy(), self._removed_early.copy()
         held = self._apart.copy(), self._decoded.copy()
         with super().aside():
             yield
@@ -179,3 +181,7 @@ class EventFields(Fields):
             if name in self._state.stored:
                 self._state.stored[name] = text
         self._nullable = {}
+
+
+def _present(values: dict[str, object]) -> tuple[str, ...]:
+    return tuple(name for name, value in values.items() if value is not None)
