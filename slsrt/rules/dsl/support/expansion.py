@@ -5,7 +5,7 @@ from typing import Any
 
 from slsrt.core.events import Event
 from slsrt.rules.dsl.support.flattening import Flattener
-from slsrt.rules.dsl.support.json_paths import parse_json
+from slsrt.rules.dsl.support.json_paths import parse_once
 from slsrt.rules.dsl.support.layouts import LayoutLearner
 from slsrt.rules.dsl.support.modes import WriteMode
 
@@ -25,7 +25,7 @@ class Expansion:
 
     def __call__(self, event: Event) -> str | None:
         value: Any = event.get(self.source)
-        learner, document = self.learner, value
+        learner = self.learner
         layout = learner.layout
         if layout and type(value) is str and (found := layout.regex.fullmatch(value)):
             learner.credit += 1
@@ -33,11 +33,10 @@ class Expansion:
             return None
         if value is None:
             return None
-        if type(value) is str or type(value) not in (dict, list):
-            try:
-                document = parse_json(value)
-            except ValueError:
-                return NOT_JSON
+        try:
+            document = value if type(value) is dict or type(value) is list else parse_once(value)
+        except ValueError:
+            return NOT_JSON
         names = self.flattener.flatten(document, event, self.mode)
         learner.misses_to_ignore -= 1
         if layout or learner.misses_to_ignore < 0:

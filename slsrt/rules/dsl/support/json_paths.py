@@ -43,10 +43,7 @@ def json_text(value: Any) -> str:
 
 
 def parse_json(source: JsonSource) -> Any:
-    """Parse JSON, keeping integers exact. Raise ValueError if bad, and OverflowError if too deep.
-
-    Rules often select from one field many times, so results are shared: never change one.
-    """
+    """As `parse_once`, but keep the result, since rules often select from one field many times."""
     global _recent
     first, first_value, second, second_value, third, third_value, fourth, fourth_value = _recent
     if source is first:
@@ -57,6 +54,18 @@ def parse_json(source: JsonSource) -> Any:
         return third_value
     if source is fourth:
         return fourth_value
+    value = parse_once(source)
+    _recent = source, value, first, first_value, second, second_value, third, third_value
+    return value
+
+
+def parse_once(source: JsonSource) -> Any:
+    """Parse JSON, keeping integers exact. Raise ValueError if bad, and OverflowError if too deep.
+
+    The result may be shared: never change it.
+    """
+    if source is _recent[0]:
+        return _recent[1]
     text = source if isinstance(source, str) else _text_of(source)
     try:
         value = _decode(text)
@@ -65,13 +74,12 @@ def parse_json(source: JsonSource) -> Any:
     # A level takes at least two characters.
     if len(text) > 2 * NESTING_DEPTH and _may_be_too_deep(text):
         _check_depth(value)
-    _recent = source, value, first, first_value, second, second_value, third, third_value
     return value
 
 
 def unescaped(inside: str) -> str:
     """The text of a JSON string, given what is inside its quotes."""
-    return str(parse_json(f'"{inside}"')) if "\\" in inside else inside
+    return str(parse_once(f'"{inside}"')) if "\\" in inside else inside
 
 
 def _text_of(source: bytes | MatchedItem) -> str:
