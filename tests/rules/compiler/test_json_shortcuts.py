@@ -129,11 +129,11 @@ def similar_objects(random, count):
     return [varied(usual) for _ in range(count)]
 
 
-def spelt(random, documents):
+def spelt(random, documents, end=""):
     """Give an event for each document. Some are misspelt, or have a field of a leaf's name."""
     separators, is_ascii = random.choice([",:", (", ", ": ")]), random.random() < 0.15
     for document in documents:
-        text = json.dumps(document, separators=separators, ensure_ascii=is_ascii)
+        text = json.dumps(document, separators=separators, ensure_ascii=is_ascii) + end
         if random.random() < 0.15:
             at = random.randrange(len(text))
             text = (
@@ -163,12 +163,23 @@ def count_unparsed(monkeypatch):
     return count
 
 
-def test_a_learnt_layout_gives_the_fields_that_parsing_does(count_unparsed):
-    random, unparsed = Random(2), 0
-    for _ in range(30):
-        events = list(spelt(random, similar_objects(random, 50)))
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_learnt_layout_gives_the_fields_that_parsing_does(count_unparsed, end):
+    random, unparsed = Random(2 + len(end)), 0
+    for _ in range(15):
+        events = list(spelt(random, similar_objects(random, 50), end))
         unparsed += count_unparsed(f'e_json("doc", {random_options(random)})', events)
-    assert unparsed > 400
+    assert unparsed > 150
+
+
+@pytest.mark.parametrize(
+    "options",
+    [*(f"mode={mode!r}" for mode in MODES), "exclude_node='b'", "exclude_path='doc.c', depth=1"],
+)
+def test_an_object_of_strings_gives_the_fields_that_flattening_does(count_unparsed, options):
+    random, values = Random(3), [*TEXTS, *["x"] * 30, 1, None, {"c": "y"}]
+    documents = [{key: random.choice(values) for key in random.sample(KEYS, 2)} for _ in range(150)]
+    assert count_unparsed(f'e_json("doc", {options})', list(spelt(random, documents))) > 5
 
 
 def test_an_empty_leaf_in_a_layout_overrules_an_earlier_one_of_its_name(count_unparsed):
@@ -186,7 +197,7 @@ def test_a_split_by_a_learnt_layout_gives_the_items_that_parsing_does(count_unpa
         documents = [{"a": items, "b": items[2 - (n % 3) :]} for n, items in enumerate(lists)]
         text = f'e_split("doc", jmes={path!r}, output="item")\n'
         text += f'e_json("item", {random_options(random)})\n{random.choice(removals)}\n'
-        events = list(spelt(random, documents if path else lists))
+        events = list(spelt(random, documents if path else lists, "\n" * (len(text) % 2)))
         unparsed += count_unparsed(text + "\n".join(later_steps(random)), events)
     assert unparsed > 80
 

@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from slsrt.core.events import Event
 from slsrt.rules.dsl.support.flattening import Flattener
 from slsrt.rules.dsl.support.json_paths import parse_once
-from slsrt.rules.dsl.support.layouts import LayoutLearner
+from slsrt.rules.dsl.support.layouts import MISS_COST, MOST_CREDIT, LayoutLearner
 from slsrt.rules.dsl.support.modes import WriteMode
 
 NOT_JSON = "the field is not JSON"
+
+_decode_strings = msgspec.json.Decoder(dict[str, str]).decode
 
 
 @dataclass(slots=True)
@@ -22,21 +26,36 @@ class Expansion:
     learner: LayoutLearner
     split_text: str = ""
     """A split before this step leaves its text here, since its items may come without theirs."""
+    flat_credit: int = MOST_CREDIT
+    """Objects that hold only strings add to it, and others use it up. Then none is looked for."""
 
     def __call__(self, event: Event) -> str | None:
-        value: Any = event.get(self.source)
-        learner = self.learner
+        document: Any = event.get(self.source)
+        if document is None:
+            return None
+        learner, value = self.learner, document
         layout = learner.layout
-        if layout and type(value) is str and (found := layout.regex.fullmatch(value)):
-            learner.credit += 1
-            layout.write(found.groups(), event)
-            return None
-        if value is None:
-            return None
-        try:
-            document = value if type(value) is dict or type(value) is list else parse_once(value)
-        except ValueError:
-            return NOT_JSON
+        if type(value) is str:
+            if layout and (found := layout.regex.fullmatch(value)):
+                learner.credit += 1
+                layout.write(found.groups(), event)
+                return None
+            if self.flat_credit > 0 and (keys := self.flattener.keys_that_are_names):
+                try:
+                    document = _decode_strings(value)
+                except ValueError:
+                    self.flat_credit -= MISS_COST
+                else:
+                    self.flat_credit += 1
+                    are_plain = keys.issuperset(document) and all(document.values())
+                    if are_plain and event.keys().isdisjoint(document):
+                        event |= document
+                        return None
+        if type(document) is not dict and type(document) is not list:
+            try:
+                document = parse_once(value)
+            except ValueError:
+                return NOT_JSON
         names = self.flattener.flatten(document, event, self.mode)
         learner.misses_to_ignore -= 1
         if layout or learner.misses_to_ignore < 0:

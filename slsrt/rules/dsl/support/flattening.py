@@ -119,6 +119,8 @@ class Flattener:
         self._depth = depth
         self._containers: tuple[type, ...] = (dict, list) if expand_array else (dict,)
         self._root = self._place((source,))
+        self.keys_that_are_names: set[str] = set()
+        """These keys of the outermost object are known to go to fields of the same name."""
         self._remembered_bytes = 0
         self._new_characters = 0
 
@@ -149,6 +151,8 @@ class Flattener:
             label = place.parents[-1] if key is None else self._label(place, key)
             admitted = self._filter.admits(place.parents, label)
             place.names[key] = self._naming.of_leaf(place.parents, label) if admitted else None
+            if place is self._root and key and place.names[key] == key:
+                self.keys_that_are_names.add(label)
             self._count(label, place.names[key] or "")
         return place.names[key]
 
@@ -204,5 +208,6 @@ class Flattener:
         self._remembered_bytes += _ENTRY_BYTES + len(label) + len(name)
         if self._remembered_bytes > _REMEMBERED_BYTES:  # This document goes on in the old tree.
             self._root, self._remembered_bytes = self._place((self._source,)), 0
+            self.keys_that_are_names = set()
         self._new_characters += max(len(label), len(name))
         check_size(self._new_characters, "the length of the expanded field names")

@@ -68,7 +68,7 @@ class JsonStudy:
         self._mode = mode
         self._root = _Part()
         self._parts: list[_Part] = []
-        self._is_spaced = self._escapes_wide = False
+        self._is_spaced = self._escapes_wide = self._has_line_ends = False
         self._documents = 0
         self._saving = 0.0
 
@@ -76,6 +76,7 @@ class JsonStudy:
         """`parsed` is a document, and the names that flattening it gave. `text` holds it."""
         document, place = parsed
         self._is_spaced, self._escapes_wide = '": ' in text, "\\u" in text
+        self._has_line_ends |= text.endswith("\n")  # What a container printed keeps its own.
         self._documents += 1
         if type(document) is dict:
             self._merge(self._root, document, place, _DEEPEST)
@@ -85,6 +86,7 @@ class JsonStudy:
             return None
         writer = _RegexWriter(is_spaced=self._is_spaced)
         regex = writer.object(self._root, is_sure=True)
+        regex += r"[\r\n]*+" if self._has_line_ends else ""
         names = [name for part in self._parts for name in set(part.names.values()) if name]
         return Layout(regex, writer.groups, self._mode, has_rivals=len(set(names)) < len(names))
 

@@ -24,8 +24,8 @@ _FIRST_WAIT = 500
 _SAMPLES = 64
 _WAIT_GROWTH = 4
 # A match earns one credit, and a layout that runs out is given up until the next round.
-_MOST_CREDIT = 200
-_MISS_COST = 4
+MOST_CREDIT = 200
+MISS_COST = 4
 _SPARE_CHARACTERS = 32
 _MOST_CHARACTERS = 400
 
@@ -154,7 +154,7 @@ class LayoutLearner:
 
     def miss(self, text: str, parsed: object = None) -> None:
         with self._lock:
-            self.credit = min(self.credit, _MOST_CREDIT) - _MISS_COST
+            self.credit = min(self.credit, MOST_CREDIT) - MISS_COST
             if self.layout and self.credit < 0:
                 self.layout = self._study = None
             if self.misses_to_ignore >= 0:
@@ -171,6 +171,6 @@ class LayoutLearner:
         except CycleError:
             layout = None
         if layout:
-            self.layout, self.credit = layout, _MOST_CREDIT
+            self.layout, self.credit = layout, MOST_CREDIT
         else:
             self._study = None
