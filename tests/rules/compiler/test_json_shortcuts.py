@@ -296,6 +296,16 @@ def test_fields_that_are_read_in_turn_are_each_parsed_once(monkeypatch):
     assert parsed == list(event.values())
 
 
+def test_a_long_field_is_not_parsed_again_after_it_is_expanded(monkeypatch):
+    parsed = []
+    monkeypatch.setattr(json_paths, "_decode", lambda text: parsed.append(text) or json.loads(text))
+    event = {"doc": json.dumps({"a": [*range(500)]})}
+    text = 'e_json("doc", depth=1)\ne_set("b", json_select(v("doc"), "a[7]"))'
+    [output] = compile_rule(text).run([event]).outputs
+    assert output.fields["b"] == "7"
+    assert parsed == [event["doc"]]
+
+
 OBJECTS = [
     *['json_parse(v("doc"))', 'json_select(v("doc"), "a")', 'json_select(v("item"), "*|[0]")'],
     *['dct_make("a", v("b"), "item", v("a"))', 'dct_delete(v("item"), "a", "b")', "{}"],

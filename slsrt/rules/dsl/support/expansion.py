@@ -7,12 +7,14 @@ import msgspec
 
 from slsrt.core.events import Event
 from slsrt.rules.dsl.support.flattening import Flattener
-from slsrt.rules.dsl.support.json_paths import parse_once
+from slsrt.rules.dsl.support.json_paths import parse_json, parse_once
 from slsrt.rules.dsl.support.layouts import MISS_COST, MOST_CREDIT, LayoutLearner
 from slsrt.rules.dsl.support.modes import WriteMode
 
 NOT_JSON = "the field is not JSON"
 
+# A longer text's value is kept, since a later step may read it, and a second parse would be slow.
+_SHORT_TEXT = 1000
 _decode_strings = msgspec.json.Decoder(dict[str, str]).decode
 
 
@@ -53,7 +55,10 @@ class Expansion:
                         return None
         if type(document) is not dict and type(document) is not list:
             try:
-                document = parse_once(value)
+                if type(value) is str and len(value) > _SHORT_TEXT:
+                    document = parse_json(value)
+                else:
+                    document = parse_once(value)
             except ValueError:
                 return NOT_JSON
         names = self.flattener.flatten(document, event, self.mode)
