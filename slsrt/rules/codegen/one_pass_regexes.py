@@ -129,14 +129,16 @@ def rewrite(
         rewritten, attempt = _Rewriter(parsed.state, for_ascii, may_backtrack).sequence(
             parsed, Attempt(can_fail=whole)
         )
+        has_caret = any(kind is op.AT and details in _STARTS for kind, details in parsed[:1])
         if once_per_place and not parsed.getwidth()[0]:
-            rewritten = _parser.SubPattern(parsed.state, [(op.ATOMIC_GROUP, rewritten)])
+            # A search stops after one attempt only if the caret comes before all else.
+            caret = list(parsed[:has_caret])
+            rewritten = _parser.SubPattern(parsed.state, [*caret, (op.ATOMIC_GROUP, rewritten)])
         pattern = _compiler.compile(rewritten, re.ASCII)
     except (_NotPlainError, re.error, ValueError, OverflowError, RecursionError):
         return None
     if attempt.retried and not attempt.is_exact:
         return None
-    has_caret = any(kind is op.AT and details in _STARTS for kind, details in parsed[:1])
     literals = itertools.takewhile(lambda item: item[0] is op.LITERAL, _ungrouped(parsed))
     return OnePassRegex(
         pattern,
