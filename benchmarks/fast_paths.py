@@ -33,6 +33,7 @@ from slsrt.rules.spl import remembering
 
 LIMIT = 2.0
 SUSPECTS = 8
+SLOW_SECONDS = 0.1
 
 WORDS = ["a", "b", "1", " ", "=", ",", "user=", "Exception", "ab"]
 CLASSES = [".", r"\w", r"\S", r"\d", r"\s", "[^,]", "[a-z]", "[^ =]", "[ab1]"]
@@ -204,6 +205,14 @@ FAMILIES: dict[str, Callable[[Random], Iterator[Case]]] = {
 }
 
 
+def affordable(cases: list[Case]) -> Iterator[Case]:
+    """Texts grow longer, and on some patterns the plain path would come to take minutes."""
+    for case in cases:
+        yield case
+        if timeit.timeit(case.plain, number=1, timer=time.thread_time) > SLOW_SECONDS:
+            return
+
+
 # The same text comes again and again here, and must not be answered from memory.
 @patch.object(spl_regexes, "REMEMBERED_LENGTH", -1)
 @patch.object(remembering, "REMEMBERED_LENGTH", -1)
@@ -211,7 +220,8 @@ def main(seed: str = "1", cases: str = "200") -> None:
     rows = []
     for name, generate in FAMILIES.items():
         random = Random(int(seed))
-        found = [(case.ratio(2), case) for _ in range(int(cases)) for case in generate(random)]
+        drawn = (case for _ in range(int(cases)) for case in affordable(list(generate(random))))
+        found = [(case.ratio(2), case) for case in drawn]
         found.sort(key=lambda pair: pair[0])
         # One slow round proves little, so the worst are measured again with care.
         worst, label = max((case.ratio(25), case.label) for _, case in found[-SUSPECTS:])
