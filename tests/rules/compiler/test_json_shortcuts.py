@@ -163,13 +163,13 @@ def count_unparsed(monkeypatch):
     return count
 
 
-@pytest.mark.parametrize("end", ["", "\n"])
-def test_a_learnt_layout_gives_the_fields_that_parsing_does(count_unparsed, end):
-    random, unparsed = Random(2 + len(end)), 0
-    for _ in range(15):
+@pytest.mark.parametrize(("end", "least"), [("", 400), ("\n", 300)])
+def test_a_learnt_layout_gives_the_fields_that_parsing_does(count_unparsed, end, least):
+    random, unparsed = Random(2), 0
+    for _ in range(30):
         events = list(spelt(random, similar_objects(random, 50), end))
         unparsed += count_unparsed(f'e_json("doc", {random_options(random)})', events)
-    assert unparsed > 150
+    assert unparsed > least
 
 
 @pytest.mark.parametrize(
