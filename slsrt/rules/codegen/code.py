@@ -61,6 +61,12 @@ class Code:
         self.line(f"{name} = {expression}")
         return name
 
+    def unpack(self, expression: str, count: int) -> list[str]:
+        """Evaluate `expression` here, into a new variable for each of its `count` items."""
+        names = [self.name() for _ in range(count)]
+        self.line(f"[{', '.join(names)}] = {expression}")
+        return names
+
     @contextmanager
     def block(self, header: str) -> Iterator[None]:
         """Write a compound statement. `header` has no colon, and the body may stay empty."""

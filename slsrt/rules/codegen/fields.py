@@ -287,12 +287,8 @@ class Fields:
         variables: dict[object, str] = {}
         for match, count in uses.items():
             if count >= _GROUPS_TO_UNPACK:
-                groups = [(match, number + 1) for number in range(self._group_counts[match])]
-                variables |= {group: self._code.name() for group in groups}
-                if groups:
-                    self._code.line(
-                        f"{', '.join(variables[g] for g in groups)}, = {match}.groups()"
-                    )
+                texts = self._code.unpack(f"{match}.groups()", self._group_counts[match])
+                variables |= {(match, number): text for number, text in enumerate(texts, 1)}
         return {name: variables.get(text.group, text.code) for name, text in written.items()}
 
     def _change_dict(self, texts: dict[str, str]) -> None:

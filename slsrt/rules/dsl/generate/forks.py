@@ -7,6 +7,7 @@ the path, and again after it. Each function returns False if it wrote nothing.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from slsrt.rules.codegen.fields import MOST_TRACKED
 from slsrt.rules.codegen.operands import NONE, Operand
@@ -49,7 +50,7 @@ def fork_on_match(
         match = program.assign(regex_call(program, regex, "search", text))
         with program.block(f"if {match}"), expressions.fields.aside():
             if regex.groups in _GROUPS_TAKEN_AT_ONCE and 0 not in groups.values():
-                texts = _unpack(program, f"{match}.groups()", regex.groups)
+                texts = program.unpack(f"{match}.groups()", regex.groups)
                 captured = {
                     name: _cell(texts[n - 1], is_kept=n in filled) for name, n in groups.items()
                 }
@@ -78,7 +79,7 @@ def fork_on_cells(
             program.block(f"if {cells} and len({cells}) == {len(step.names)}"),
             expressions.fields.aside(),
         ):
-            variables = _unpack(program, cells, len(step.names))
+            variables = program.unpack(cells, len(step.names))
             for name, variable in zip(step.names, variables, strict=True):
                 if name:
                     cell = _cell(variable, is_kept=not step.mode.skips_empty_value)
@@ -133,15 +134,8 @@ def _fast_path(
         expressions.act(f"{expressions.closure(call)}(event)")
 
 
-def _unpack(program: Program, values: str, count: int) -> list[str]:
-    variables = [program.name() for _ in range(count)]
-    program.line(f"{', '.join(variables)}, = {values}")
-    return variables
-
-
 def _group(match: str, number: int, is_filled: bool) -> Operand:
-    code = f"{match}[{number}]" if is_filled else f"({match}[{number}] or None)"
-    return Operand(code, str, optional=not is_filled, group=(match, number))
+    return replace(_cell(f"{match}[{number}]", is_kept=is_filled), group=(match, number))
 
 
 def _cell(variable: str, *, is_kept: bool) -> Operand:

@@ -68,8 +68,7 @@ class Layout:
         self.names = frozenset(group.name for group in groups)
         code = Code()
         with code.block("def write(found, event)"):
-            texts = [code.name() for _ in groups]
-            code.line(f"[{', '.join(texts)}] = found")
+            texts = code.unpack("found", len(groups))
             self.write_stores(code, texts, f"{code.constant(self.names.isdisjoint)}(event)")
         self.write: Callable[[Sequence[str | None], Event], None] = code.run(FILENAME)["write"]
         """Sets the fields of a match, given its groups."""
