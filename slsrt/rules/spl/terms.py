@@ -27,6 +27,11 @@ class Inline(NamedTuple):
     """See `Term`."""
 
 
+def escape_braces(text: str) -> str:
+    """Make text stand for itself in a template for `str.format`."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
 @dataclass(frozen=True, slots=True)
 class Term:
     code: str

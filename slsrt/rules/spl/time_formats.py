@@ -14,6 +14,7 @@ from slsrt.rules.codegen.time_formats import millisecond_parser, timestamp_parse
 from slsrt.rules.codegen.timestamps import TIME_TEXT_LENGTH
 from slsrt.rules.spl import times
 from slsrt.rules.spl.errors import EvaluationError
+from slsrt.rules.spl.terms import escape_braces
 
 TimeReader: TypeAlias = Callable[[str], int]
 TimeWriter: TypeAlias = Callable[[int], str]
@@ -33,7 +34,7 @@ Notation: TypeAlias = Callable[[str], Iterator[FormatPart]]
 
 
 def _literal(text: str) -> FormatPart:
-    template = text.replace("{", "{{").replace("}", "}}")
+    template = escape_braces(text)
     return FormatPart(lambda _: template, text.replace("%", "%%"))
 
 

@@ -14,7 +14,7 @@ from slsrt.rules.spl.expressions import Compiler
 from slsrt.rules.spl.json_members import scalar_in
 from slsrt.rules.spl.json_paths import Form, PathReader, can_read
 from slsrt.rules.spl.registry import function
-from slsrt.rules.spl.terms import Inline, Term
+from slsrt.rules.spl.terms import Inline, Term, escape_braces
 
 PathArgument: TypeAlias = Annotated[jsontext.JsonPath, Convert(jsontext.parse_path)]
 
@@ -75,7 +75,7 @@ def _scalar_in(compiler: Compiler, decoded: str, path: Term) -> str:
     found = program.name()
     tests = [f"type({found} := {decoded}[0])"]
     for key in path.constant:
-        spelt = program.constant(key).replace("{", "{{").replace("}", "}}")
+        spelt = escape_braces(program.constant(key))
         tests.append(f"is dict and type({found} := {found}.get({spelt}))")
     call = f"{program.constant(scalar_in)}({decoded}, {path.code})"
     return f"({found} if {' '.join(tests)} is str else {call})"

@@ -18,7 +18,7 @@ from slsrt.rules.spl.regex_costs import ANY_LENGTH, SHORT_TEXT
 from slsrt.rules.spl.regexes import Regex, group_finder, substituters, varying_regex
 from slsrt.rules.spl.registry import form, function
 from slsrt.rules.spl.remembering import Remembered
-from slsrt.rules.spl.terms import Inline, Term
+from slsrt.rules.spl.terms import Inline, Term, escape_braces
 from slsrt.rules.spl.tree import Call
 from slsrt.rules.spl.types import BOOLEAN, VARCHAR, converts
 from slsrt.rules.spl.word_lists import LOWERS_SIMPLY, word_test
@@ -76,7 +76,7 @@ def _inline_regexp_like(compiler: Compiler, _text: Term, pattern: Term) -> Inlin
     program, regex, text = compiler.program, pattern.constant, compiler.program.name()
     if has_word := word_test(program, regex, text):
         remembered = Remembered(lambda each: regex.search(each) is not None)
-        return Inline(remembered.template_or(program, text, _escaped(has_word)))
+        return Inline(remembered.template_or(program, text, escape_braces(has_word)))
     return Inline(f"({_search_code(compiler, pattern.constant)} is not None)")
 
 
@@ -158,7 +158,9 @@ def _inline_regexp_replace(
     sub, subn = map(constant, substituters(quick, new, plain))
     code = f"({sub}({{0}}) if len({{0}}) <= {regex.quick_length} else {subn}({{0}})[0])"
     if quick.required:
-        may_match = f"len({{0}}) > {SHORT_TEXT} or {_escaped(constant(quick.required))} in {{0}}"
+        may_match = (
+            f"len({{0}}) > {SHORT_TEXT} or {escape_braces(constant(quick.required))} in {{0}}"
+        )
         code = f"({code} if {may_match} else {{0}})"
     return Inline(code, f"len({{0}}) <= {template.longest_text}")
 
@@ -179,11 +181,6 @@ def regexp_replace(text: str, pattern: RegexArgument, replacement: Replacement =
         size, end = size + len(pieces[-1]), next_end
         check_size(size, "the new text")
     return "".join(pieces) + text[end:] if pieces else text
-
-
-def _escaped(text: str) -> str:
-    """Make text stand for itself in a template for `str.format`."""
-    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _checked_group(regex: Regex, group: int) -> int:
@@ -239,7 +236,7 @@ def _inline_like(compiler: Compiler, parts: "LikeParts", ignores_case: bool) -> 
             test, part = "({} in {{0}})", ""
         case _:
             return None
-    literal = _escaped(compiler.program.constant(run.lower() if ignores_case else run))
+    literal = escape_braces(compiler.program.constant(run.lower() if ignores_case else run))
     if not ignores_case:
         return Inline(test.format(literal))
     if not part:
