@@ -32,7 +32,8 @@ class EventFields(Fields):
         self._removed_early: dict[str, Operand] = {}
 
     def names_elsewhere(self) -> str:
-        held = (self._removed_early | self._apart).items()
+        if not (held := (self._removed_early | self._apart).items()):
+            return super().names_elsewhere()
         entries = ", ".join(f"{self._code.constant(name)}: {value}" for name, value in held)
         return f"{super().names_elsewhere()} + {self._code.constant(_present)}({{{entries}}})"
 

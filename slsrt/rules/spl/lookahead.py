@@ -30,13 +30,15 @@ class Uses:
     def is_only_passing(self, name: str) -> bool:
         """Whether the field is certain to be removed, unchanged and read at most as JSON."""
         may_change = name in self.expanded or name.startswith(self.prefixes)
-        is_kept = name in self.as_text or name in TIME_FIELDS
-        return not (may_change or is_kept) and (self.ends_in_project or name in self.removed)
+        return not may_change and self._goes_without_text(name)
 
     def is_unread(self, name: str) -> bool:
         """Whether the field is certain to be removed before anything reads it."""
-        is_named = name in self.as_json or name in self.as_text or name in TIME_FIELDS
-        return not is_named and (self.ends_in_project or name in self.removed)
+        return name not in self.as_json and self._goes_without_text(name)
+
+    def _goes_without_text(self, name: str) -> bool:
+        needs_text = name in self.as_text or name in TIME_FIELDS
+        return not needs_text and (self.ends_in_project or name in self.removed)
 
     @property
     def never_text(self) -> set[str]:

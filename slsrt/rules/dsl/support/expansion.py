@@ -32,10 +32,10 @@ class Expansion:
     """Objects that hold only strings add to it, and others use it up. Then none is looked for."""
 
     def __call__(self, event: Event) -> str | None:
-        document: Any = event.get(self.source)
-        if document is None:
+        value: Any = event.get(self.source)
+        if value is None:
             return None
-        learner, value = self.learner, document
+        learner, document = self.learner, value
         layout = learner.layout
         if type(value) is str:
             if layout and (found := layout.regex.fullmatch(value)):
